@@ -1,0 +1,59 @@
+"""Graph neural networks for PyTorch Lightning.
+
+Names are imported on first use, so that the command line answers without loading torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from lightning_gnn.data.citation import CitationDataModule as CitationDataModule
+    from lightning_gnn.data.molecules.module import MoleculeDataModule as MoleculeDataModule
+    from lightning_gnn.errors import InputError as InputError
+    from lightning_gnn.models.backbone import Backbone as Backbone
+    from lightning_gnn.models.gcn import GCN as GCN
+    from lightning_gnn.models.ggnn import GGNN as GGNN
+    from lightning_gnn.models.readouts import GatedReadout as GatedReadout
+    from lightning_gnn.models.readouts import MeanReadout as MeanReadout
+    from lightning_gnn.models.readouts import SumReadout as SumReadout
+    from lightning_gnn.spec import DataSpec as DataSpec
+    from lightning_gnn.tasks.properties import GraphTask as GraphTask
+    from lightning_gnn.tasks.properties import NodeTask as NodeTask
+    from lightning_gnn.workflows.cross_validation import cross_validate as cross_validate
+    from lightning_gnn.workflows.inference import embed as embed
+    from lightning_gnn.workflows.inference import evaluate as evaluate
+    from lightning_gnn.workflows.inference import predict as predict
+    from lightning_gnn.zoo.load import load_pretrained as load_pretrained
+
+_MODULES = {
+    "Backbone": "models.backbone",
+    "CitationDataModule": "data.citation",
+    "DataSpec": "spec",
+    "GCN": "models.gcn",
+    "GGNN": "models.ggnn",
+    "GatedReadout": "models.readouts",
+    "GraphTask": "tasks.properties",
+    "InputError": "errors",
+    "MeanReadout": "models.readouts",
+    "MoleculeDataModule": "data.molecules.module",
+    "NodeTask": "tasks.properties",
+    "SumReadout": "models.readouts",
+    "cross_validate": "workflows.cross_validation",
+    "embed": "workflows.inference",
+    "evaluate": "workflows.inference",
+    "load_pretrained": "zoo.load",
+    "predict": "workflows.inference",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: sparse products, batch packing, sampling and receptive fields."""
