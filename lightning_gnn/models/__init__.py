@@ -1,0 +1,1 @@
+"""The networks, each written to read like its paper. Nothing here knows Lightning."""
