@@ -1,0 +1,1 @@
+"""Readers, featurisers, splits and LightningDataModules. They know no concrete model."""

@@ -1,0 +1,1 @@
+"""Molecules: from SMILES to graphs, and the data module around them."""
