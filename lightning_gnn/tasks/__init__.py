@@ -1,0 +1,1 @@
+"""LightningModules: head, loss, metrics and optimiser. They know no data set."""
