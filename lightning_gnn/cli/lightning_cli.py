@@ -1,0 +1,146 @@
+"""The LightningCLI behind `fit`, `cv`, `validate` and `test`."""
+
+import logging
+from argparse import ArgumentError
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonargparse import set_parsing_settings
+from lightning import LightningDataModule, LightningModule, Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+import lightning_gnn
+from lightning_gnn.cli.training import OPTIONS
+from lightning_gnn.data.module import DataModule
+from lightning_gnn.data.text import text_lines
+from lightning_gnn.errors import InputError, require
+from lightning_gnn.files import existing_file
+from lightning_gnn.runs.results import score_text
+from lightning_gnn.runs.trainer import DEFAULTS, make_trainer
+from lightning_gnn.tasks.base import Task
+from lightning_gnn.workflows import training
+from lightning_gnn.workflows.cross_validation import run_folds
+from lightning_gnn.zoo.load import load_pretrained
+
+log = logging.getLogger(__name__)
+
+_OPTION_TYPES: dict[str, tuple[Any, Any]] = {"folds": (int | None, None), "repeats": (int, 1)}
+_NOT_SAVED = ("run_dir", "ckpt_path")  # so that a run's config.yaml starts a new run
+
+
+def run_command(command: str, configs: list[Path], overrides: list[str], *, typed: str) -> None:
+    cli = GraphCLI(command, configs, overrides)
+    task, data, config = cli.model, cli.datamodule, cli.config
+    require(isinstance(task, Task), f"--model must be one of lightning_gnn's tasks, not {type(task).__name__}.")
+    require(isinstance(data, DataModule), "--data must be one of lightning_gnn's data modules.")
+    for name, (commands, _, _) in OPTIONS.items():
+        used = any(arg.partition("=")[0] == f"--{name}" for arg in overrides)
+        require(command in commands or not used, f"--{name} applies to {' and '.join(commands)}, not to {command}.")
+
+    if command in ("validate", "test"):
+        require(config.ckpt_path, f"`{command}` needs a trained model: add --ckpt_path, such as a run's best.ckpt.")
+        task = training.restore(task, config.ckpt_path)
+        metrics = training.score_split(cli.trainer, task, data, "val" if command == "validate" else "test")
+        if cli.trainer.is_global_zero:
+            print(score_text(metrics, most_rows=len(metrics) + 1))
+        return
+
+    job = training.Job(
+        name=configs[0].stem if configs else command,
+        config=cli.resolved_config(),
+        trainer=cli.trainer_options,
+        run_dir=config.run_dir,
+        command=typed,
+    )
+    if config.pretrained and not config.ckpt_path:
+        task.start_from(load_pretrained(config.pretrained))
+    if command == "cv":
+        finished = run_folds(task, data, job, folds=config.folds, repeats=config.repeats)
+    elif config.ckpt_path:
+        finished = training.resume(task, data, job, config.ckpt_path)
+    else:
+        finished = training.fit(task, data, job)
+    if cli.trainer.is_global_zero:
+        print(f"\n{score_text(finished.metrics)}\n\nThe run is in {finished.folder}")
+
+
+class GraphCLI(LightningCLI):
+    """Parses and instantiates. It reads no checkpoint: Lightning would import the classes that one names."""
+
+    def __init__(self, command: str, configs: list[Path], overrides: list[str]) -> None:
+        self._command, self._configs, self._overrides = command, configs, overrides
+        for name in lightning_gnn.__all__:  # loaded, our classes can go by their short names
+            getattr(lightning_gnn, name)
+        set_parsing_settings(docstring_parse_attribute_docstrings=True)
+        super().__init__(
+            LightningModule,
+            LightningDataModule,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            save_config_callback=None,
+            trainer_defaults=DEFAULTS,
+            seed_everything_default=0,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+            parser_kwargs={"prog": f"lightning-gnn {command}", "exit_on_error": False},
+            run=False,
+        )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        for name, (_, _, text) in OPTIONS.items():
+            kind, default = _OPTION_TYPES.get(name, (str | None, None))
+            parser.add_argument(f"--{name}", type=kind, default=default, help=text)
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        if "--trainer.help" in self._overrides:
+            parser.parse_args(["--help"])
+        configs = self._configs or list(_config_beside_checkpoint(self._overrides))
+        try:
+            self.config = parser.parse_args([*(f"--config={_load(path)}" for path in configs), *self._overrides])
+        except ArgumentError as error:
+            raise InputError(_brief(error)) from error
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except (ValueError, ArgumentError) as error:  # jsonargparse wraps what our classes raise
+            raise InputError(_brief(error)) from error
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        self.trainer_options = vars(self.config_init.trainer)
+        return make_trainer(self.trainer_options)
+
+    def resolved_config(self) -> dict[str, Any]:
+        config = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        unused = [name for name, (commands, _, _) in OPTIONS.items() if self._command not in commands]
+        return {key: value for key, value in config.items() if key not in (*_NOT_SAVED, *unused)}
+
+
+def _load(path: Path) -> str:
+    """A config's text, read like every other file of the user's."""
+    text = "".join(text_lines(existing_file(path)))
+    try:
+        content = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    require(isinstance(content, dict), f"{path} holds no settings. --print_config shows what a config looks like.")
+    return yaml.safe_dump(content, sort_keys=False)
+
+
+def _config_beside_checkpoint(overrides: list[str]) -> Iterator[Path]:
+    words = [word for arg in overrides for word in arg.split("=", 1)]
+    for flag, value in zip(words, words[1:], strict=False):
+        if flag == "--ckpt_path":
+            folder = Path(value) if Path(value).is_dir() else Path(value).parent
+            require((folder / "config.yaml").is_file(), f"{folder} has no config.yaml. Add --recipe or --config.")
+            yield folder / "config.yaml"
+
+
+def _brief(error: BaseException) -> str:
+    """Our own message if there is one beneath, else the first lines of the parser's."""
+    cause: BaseException | None = error
+    while cause is not None and not isinstance(cause, InputError):
+        cause = cause.__cause__ or cause.__context__
+    return "\n".join(line[:200] for line in str(cause or error).splitlines()[:8])

@@ -1,0 +1,1 @@
+"""The run folder: checkpoints, curves, tracking and the report."""

@@ -1,0 +1,127 @@
+"""Cross-validation: a run per fold, in a folder that is then an ensemble."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from lightning import seed_everything
+
+from lightning_gnn.checkpoint import KEY, read_checkpoint
+from lightning_gnn.data.module import DataModule
+from lightning_gnn.data.tables.write import write_table
+from lightning_gnn.errors import require
+from lightning_gnn.files import PathLike
+from lightning_gnn.plain import plain
+from lightning_gnn.runs.folder import claim_folder, read_config, write_metrics
+from lightning_gnn.runs.keeper import Keeper
+from lightning_gnn.runs.results import beside
+from lightning_gnn.runs.trainer import make_trainer
+from lightning_gnn.tasks.base import Task
+from lightning_gnn.workflows.training import Finished, Job, announce, assess, train, write_results, write_skipped
+
+log = logging.getLogger(__name__)
+
+
+def cross_validate(
+    task: Task,
+    data: DataModule,
+    *,
+    folds: int | None = None,
+    repeats: int = 1,
+    trainer: Mapping[str, Any] | None = None,
+    run_dir: PathLike | None = None,
+    seed: int = 0,
+    wandb: str | None = None,
+    report: bool = True,
+) -> dict[str, float]:
+    """Train a fresh copy of the task on each fold; return each score's mean and `<score>_std`.
+
+    `folds` defaults to the data's own folds, or else 5. `trainer` holds the arguments of each
+    fold's Trainer. Called again with the same `run_dir`, it goes on from the finished folds.
+    """
+    require(trainer is None or isinstance(trainer, Mapping), "trainer takes a dict of arguments, not a Trainer.")
+    config = {"seed_everything": seed, "trainer": plain(dict(trainer or {})), "model": plain(task), "data": plain(data)}
+    job = Job(name="cv", config=config, trainer=trainer or {}, run_dir=run_dir, wandb=wandb, report=report)
+    return run_folds(task, data, job, folds=folds, repeats=repeats).metrics
+
+
+def run_folds(task: Task, data: DataModule, job: Job, *, folds: int | None, repeats: int) -> Finished:
+    require(repeats >= 1, "--repeats must be 1 or more.")
+    config = job.config | {"folds": folds, "repeats": repeats}
+    plan = [(repeat, fold, part) for repeat in range(repeats) for fold, part in enumerate(data.folds(folds, repeat))]
+    leading = make_trainer(job.trainer).is_global_zero
+    folder = Path(job.run_dir or "").expanduser()
+    if leading:
+        announce(task.untrained_copy(), plan[0][2])
+        earlier = read_config(folder) if job.run_dir else None
+        require(
+            earlier in (None, config),
+            f"{folder} holds a run with other settings. Name another --run_dir, or repeat those to resume it.",
+        )
+        if earlier is None:
+            folder = claim_folder(job.run_dir, job.name, config)
+
+    # Looked at once, before any fold runs, so that all ranks see the same.
+    paths = [folder / f"fold_{number:02}" for number in range(1, len(plan) + 1)]
+    stored = [
+        _stored_checkpoint(path, part) if job.run_dir else None for path, (_, _, part) in zip(paths, plan, strict=True)
+    ]
+    results = []
+    for number, ((_, _, part), path, checkpoint) in enumerate(zip(plan, paths, stored, strict=True)):
+        seed_everything(int(config["seed_everything"]) + number, verbose=False)
+        results.append(_run_fold(task.untrained_copy(), part, job, path, checkpoint))
+        score = next((f"{key} {value:.4g}" for key, value in results[-1].metrics.items() if key[:5] == "test/"), "")
+        log.info(f"Fold {number + 1} of {len(plan)}: {score}")
+
+    finished = Finished(folder, _means([result.metrics for result in results]), None)
+    if leading:
+        tables = (
+            beside(
+                result.held_out.table(), pd.DataFrame({"repeat": repeat + 1, "fold": fold + 1}, result.held_out.items)
+            )
+            for (repeat, fold, _), result in zip(plan, results, strict=True)
+            if result.held_out
+        )
+        write_table(tables, folder / "predictions.csv")
+        write_skipped(folder, plan[0][2])
+        write_metrics(folder, finished.metrics)
+    return finished
+
+
+def _stored_checkpoint(folder: Path, data: DataModule) -> Path | None:
+    """best.ckpt of a finished fold, last.ckpt of an interrupted one."""
+    path = folder / ("best.ckpt" if (folder / "metrics.json").exists() else "last.ckpt")
+    if not path.exists():
+        return None
+    same = read_checkpoint(path)[KEY]["origin"]["fingerprint"] == data.fingerprint
+    require(same, f"The data has changed since {folder} was trained. Name another --run_dir.")
+    return path
+
+
+def _run_fold(task: Task, data: DataModule, job: Job, folder: Path, stored: Path | None) -> Finished:
+    if stored and stored.name == "best.ckpt":
+        return assess(
+            make_trainer({**job.trainer, "logger": False}), type(task).load_from_checkpoint(stored), data, folder
+        )
+    keeper = Keeper()
+    keeper.folder = folder
+    trainer = make_trainer(job.trainer, keeper)
+    train(trainer, keeper, task, data, stored)
+    finished = assess(trainer, task, data, folder)
+    if trainer.is_global_zero:
+        write_results(finished, data)
+    data.release()
+    return finished
+
+
+def _means(folds: list[dict[str, float]]) -> dict[str, float]:
+    """Each score's mean and sample deviation, over the folds in which it is defined."""
+    means: dict[str, float] = {"folds": len(folds)}
+    for key in dict.fromkeys(key for scores in folds for key in scores):
+        values = [scores[key] for scores in folds if key in scores]
+        means[key] = float(np.mean(values))
+        means[f"{key}_std"] = float(np.std(values, ddof=1)) if len(values) > 1 else 0.0
+    return means

@@ -1,0 +1,1 @@
+"""Pretrained models: their cards, and finding, loading and adding them."""
