@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from lightning_gnn.data.citation import CitationDataModule as CitationDataModule
     from lightning_gnn.data.molecules.module import MoleculeDataModule as MoleculeDataModule
+    from lightning_gnn.data.stories.module import BabiDataModule as BabiDataModule
     from lightning_gnn.errors import InputError as InputError
     from lightning_gnn.models.backbone import Backbone as Backbone
     from lightning_gnn.models.gcn import GCN as GCN
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from lightning_gnn.spec import DataSpec as DataSpec
     from lightning_gnn.tasks.properties import GraphTask as GraphTask
     from lightning_gnn.tasks.properties import NodeTask as NodeTask
+    from lightning_gnn.tasks.questions import QuestionTask as QuestionTask
     from lightning_gnn.workflows.cross_validation import cross_validate as cross_validate
     from lightning_gnn.workflows.inference import embed as embed
     from lightning_gnn.workflows.inference import evaluate as evaluate
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Backbone": "models.backbone",
+    "BabiDataModule": "data.stories.module",
     "CitationDataModule": "data.citation",
     "DataSpec": "spec",
     "GCN": "models.gcn",
@@ -39,6 +42,7 @@ _MODULES = {
     "MeanReadout": "models.readouts",
     "MoleculeDataModule": "data.molecules.module",
     "NodeTask": "tasks.properties",
+    "QuestionTask": "tasks.questions",
     "SumReadout": "models.readouts",
     "cross_validate": "workflows.cross_validation",
     "embed": "workflows.inference",

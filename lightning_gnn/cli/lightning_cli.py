@@ -3,6 +3,7 @@
 import logging
 from argparse import ArgumentError
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +132,7 @@ def _load(path: Path) -> str:
 
 def _config_beside_checkpoint(overrides: list[str]) -> Iterator[Path]:
     words = [word for arg in overrides for word in arg.split("=", 1)]
-    for flag, value in zip(words, words[1:], strict=False):
+    for flag, value in pairwise(words):
         if flag == "--ckpt_path":
             folder = Path(value) if Path(value).is_dir() else Path(value).parent
             require((folder / "config.yaml").is_file(), f"{folder} has no config.yaml. Add --recipe or --config.")

@@ -160,6 +160,7 @@ class _ArraysOnly(pickle.Unpickler):
             ("collections", "defaultdict"): collections.defaultdict,
             ("__builtin__", "list"): list,
             ("builtins", "list"): list,
+            ("_codecs", "encode"): lambda text, _: text.encode("latin1"),  # how Python 3 pickles bytes
         }
         key = (module.partition(".")[0], name)
         if key not in allowed:

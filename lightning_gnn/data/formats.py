@@ -11,6 +11,7 @@ from lightning_gnn.spec import Encoding
 _READERS = {
     "citation": ("citation", "Papers"),
     "molecules": ("molecules.records", "Molecules"),
+    "stories": ("stories.records", "Questions"),
 }
 
 

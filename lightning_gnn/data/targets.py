@@ -177,5 +177,7 @@ def with_statistics(target: Target, training_values: Array) -> Target:
     require(len(values), f"The training split holds no value of {target.name!r}. Drop that target, or split otherwise.")
     if target.kind == "regression":
         return replace(target, mean=float(values.mean()), std=float(values.std()) or 1.0)
+    if target.kind not in get_args(ColumnKind):
+        return target
     counts = np.bincount(values.astype(int), minlength=len(target.classes))
     return replace(target, class_counts=tuple(counts.tolist()))

@@ -81,7 +81,7 @@ class PackedGraphs:
     def batch(self, graphs: Array) -> Batch:
         """The chosen graphs as one PyG batch, in the order given."""
         nodes, sizes, node_ptr = _runs(self.node_ptr, graphs)
-        edges, edge_counts, edge_ptr = _runs(self.edge_ptr, graphs)
+        edges, edge_counts, _ = _runs(self.edge_ptr, graphs)
         arrays = {name: values[graphs] for name, values in self.per_graph.items()}
         arrays["edge_index"] = self.edge_index.take(edges, 1) + node_ptr[:-1].repeat(edge_counts)
         for name, values in (("edge_type", self.edge_type), ("edge_weight", self.edge_weight)):

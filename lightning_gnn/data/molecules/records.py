@@ -46,7 +46,7 @@ class Molecules(Records):
         failed, errors = arrays["failed"], arrays["errors"]
         require(
             len(table) == 0 or not failed.all(),
-            f"{table.source}: no cell of column {smiles_column!r} is valid SMILES. Name another with --data.smiles_column.",
+            f"{table.source}: column {smiles_column!r} holds no valid SMILES. Name another with --data.smiles_column.",
         )
         per_molecule = ("atom_counts", "edge_counts", "failed", "canonical", "scaffold")
         kept = arrays | {name: arrays[name][~failed] for name in per_molecule} | {"errors": errors[:0]}

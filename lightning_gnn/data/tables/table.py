@@ -22,6 +22,7 @@ class Table:
     """The column of SMILES, where the file's format settles it."""
     faults: dict[int, str] = field(default_factory=dict)
     """By row number, why a row's cells could not be matched with the columns."""
+    row_word: str = "row"
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -63,7 +64,7 @@ class Table:
         return text.mask(text.isin(_MISSING), "")
 
     def where(self, position: int, column: str | None = None) -> str:
-        place = f"{self.source}, row {self.frame.index[position]}"
+        place = f"{self.source}, {self.row_word} {self.frame.index[position]}"
         return place if column is None else f"{place}, column {column!r}"
 
     def take(self, positions: NDArray[Any]) -> Self:
