@@ -10,12 +10,14 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from lightning_gnn.data.citation import CitationDataModule as CitationDataModule
+    from lightning_gnn.data.graphs.module import TUDataModule as TUDataModule
     from lightning_gnn.data.molecules.module import MoleculeDataModule as MoleculeDataModule
     from lightning_gnn.data.stories.module import BabiDataModule as BabiDataModule
     from lightning_gnn.errors import InputError as InputError
     from lightning_gnn.models.backbone import Backbone as Backbone
     from lightning_gnn.models.gcn import GCN as GCN
     from lightning_gnn.models.ggnn import GGNN as GGNN
+    from lightning_gnn.models.patchy_san import PatchySAN as PatchySAN
     from lightning_gnn.models.readouts import GatedReadout as GatedReadout
     from lightning_gnn.models.readouts import MeanReadout as MeanReadout
     from lightning_gnn.models.readouts import SumReadout as SumReadout
@@ -42,8 +44,10 @@ _MODULES = {
     "MeanReadout": "models.readouts",
     "MoleculeDataModule": "data.molecules.module",
     "NodeTask": "tasks.properties",
+    "PatchySAN": "models.patchy_san",
     "QuestionTask": "tasks.questions",
     "SumReadout": "models.readouts",
+    "TUDataModule": "data.graphs.module",
     "cross_validate": "workflows.cross_validation",
     "embed": "workflows.inference",
     "evaluate": "workflows.inference",

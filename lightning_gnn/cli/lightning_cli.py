@@ -74,7 +74,7 @@ class GraphCLI(LightningCLI):
         self._command, self._configs, self._overrides = command, configs, overrides
         for name in lightning_gnn.__all__:  # loaded, our classes can go by their short names
             getattr(lightning_gnn, name)
-        set_parsing_settings(docstring_parse_attribute_docstrings=True)
+        set_parsing_settings(docstring_parse_attribute_docstrings=any(".help" in arg for arg in overrides))
         super().__init__(
             LightningModule,
             LightningDataModule,

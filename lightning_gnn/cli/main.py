@@ -1,6 +1,7 @@
 """The front of the command. It imports no torch until a command needs it."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -88,7 +89,11 @@ def run() -> None:
     warnings.filterwarnings("ignore", r".*(LeafSpec|torch\.jit\.script|is smaller than the logging interval)")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, _exit_on_sigterm)
-    sys.exit(main(sys.argv[1:]))
+    # torch and Lightning make a million lasting objects; sweeping them is a quarter of start-up and most of exit.
+    gc.set_threshold(50_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _exit_on_sigterm(number: int, frame: object) -> None:

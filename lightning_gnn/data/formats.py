@@ -10,6 +10,7 @@ from lightning_gnn.spec import Encoding
 # Imported on use, so that a model pays only for its own format's libraries.
 _READERS = {
     "citation": ("citation", "Papers"),
+    "graphs": ("graphs.records", "Graphs"),
     "molecules": ("molecules.records", "Molecules"),
     "stories": ("stories.records", "Questions"),
 }

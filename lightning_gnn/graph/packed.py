@@ -78,6 +78,19 @@ class PackedGraphs:
     def sizes(self) -> Array:
         return np.diff(self.node_ptr)
 
+    def select(self, graphs: Array) -> "PackedGraphs":
+        nodes, _, node_ptr = _runs(self.node_ptr, graphs)
+        edges, _, edge_ptr = _runs(self.edge_ptr, graphs)
+        return PackedGraphs(
+            node_ptr=node_ptr,
+            edge_ptr=edge_ptr,
+            x=self.x[nodes],
+            edge_index=self.edge_index[:, edges],
+            edge_type=None if self.edge_type is None else self.edge_type[edges],
+            edge_weight=None if self.edge_weight is None else self.edge_weight[edges],
+            per_graph={name: values[graphs] for name, values in self.per_graph.items()},
+        )
+
     def batch(self, graphs: Array) -> Batch:
         """The chosen graphs as one PyG batch, in the order given."""
         nodes, sizes, node_ptr = _runs(self.node_ptr, graphs)

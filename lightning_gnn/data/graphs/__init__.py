@@ -1,0 +1,1 @@
+"""Collections of small graphs: folders in TU format, and PyG data."""

@@ -1,0 +1,1 @@
+"""PATCHY-SAN's receptive fields, in Numba kernels that release the GIL."""
