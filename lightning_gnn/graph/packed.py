@@ -94,7 +94,7 @@ class PackedGraphs:
     def batch(self, graphs: Array) -> Batch:
         """The chosen graphs as one PyG batch, in the order given."""
         nodes, sizes, node_ptr = _runs(self.node_ptr, graphs)
-        edges, edge_counts, _ = _runs(self.edge_ptr, graphs)
+        edges, edge_counts, edge_ptr = _runs(self.edge_ptr, graphs)
         arrays = {name: values[graphs] for name, values in self.per_graph.items()}
         arrays["edge_index"] = self.edge_index.take(edges, 1) + node_ptr[:-1].repeat(edge_counts)
         for name, values in (("edge_type", self.edge_type), ("edge_weight", self.edge_weight)):
@@ -109,6 +109,10 @@ class PackedGraphs:
         batch._store._mapping.update(
             {name: torch.from_numpy(values) for name, values in arrays.items()}, x=feature_tensor(x)
         )
+        # With these, PyG can take the batch apart again.
+        by_edge, by_node = torch.from_numpy(edge_ptr), batch.ptr
+        batch._slice_dict = {name: by_edge for name in arrays if name.startswith("edge_")} | {"x": by_node}
+        batch._inc_dict = dict.fromkeys(batch._slice_dict) | {"edge_index": by_node[:-1]}
         return batch
 
 

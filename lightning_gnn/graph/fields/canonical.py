@@ -33,6 +33,8 @@ def canonical_order(graph: Graph, order: Array, cell: Array, effort: Array, exha
     """The nodes in canonical order, within the given cells. The partition is used up.
 
     Unless `exhaustive`, it takes the first choice at each branching: a quick probe for symmetry.
+    Pass that as `np.bool_`. For a literal Numba compiles a second version, and recursion between
+    two versions crashes once they are loaded from its cache.
     """
     nodes = len(order)
     effort[STEPS_LEFT] -= (refine(graph, order, cell) + 2) * (nodes + len(graph[1]) + 50)
@@ -73,7 +75,7 @@ def canonical_order(graph: Graph, order: Array, cell: Array, effort: Array, exha
             continue
         tried[_root(orbit, node)], branchings = True, effort[BRANCHINGS]
         own_order, own_cell = _single_out(order, cell, node)
-        found = canonical_order(graph, own_order, own_cell, effort, False)
+        found = canonical_order(graph, own_order, own_cell, effort, np.bool_(False))
         if not exhaustive:
             return found
         leaf = (found, _certificate(graph, cell, found, scratch))
@@ -83,7 +85,7 @@ def canonical_order(graph: Graph, order: Array, cell: Array, effort: Array, exha
             probes.append(leaf)
         if effort[BRANCHINGS] > branchings:  # the probe made a choice, so it may not be the least
             own_order, own_cell = _single_out(order, cell, node)
-            found = canonical_order(graph, own_order, own_cell, effort, True)
+            found = canonical_order(graph, own_order, own_cell, effort, np.bool_(True))
             leaf = (found, _certificate(graph, cell, found, scratch))
         if not _is_symmetric_to(leaf, [best], orbit, tried) and _precedes(leaf[1], best[1]):
             best = leaf
