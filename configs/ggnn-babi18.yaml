@@ -1,7 +1,7 @@
 # GGNN on bAbI task 18, size reasoning
 seed_everything: 0
 trainer:
-  max_epochs: 20
+  max_epochs: 60
   check_val_every_n_epoch: 5
   gradient_clip_val: 1.0
 model:
@@ -9,10 +9,10 @@ model:
   init_args:
     backbone:
       class_path: lightning_gnn.GGNN
-      init_args: {hidden_channels: 32, steps: 5, first_state: pad}
+      init_args: {hidden_channels: 32, steps: 5, first_state: pad, dropout: 0.2}
     optimizer: muon
     lr: 0.01
-    weight_decay: 0.1
+    weight_decay: 0.5
     schedule: linear
 data:
   class_path: lightning_gnn.BabiDataModule

@@ -11,7 +11,8 @@ model:
     head_channels: 0
     optimizer: rmsprop
     lr: 0.002
-    weight_decay: 0.001
+    weight_decay: 0.003
     schedule: linear
+    monitor: val/loss
 data:
   class_path: lightning_gnn.TUDataModule

@@ -7,12 +7,13 @@ model:
   init_args:
     backbone:
       class_path: lightning_gnn.PatchySAN
-      init_args: {labeling: wl}
+      init_args: {labeling: degree}
     head_channels: 0
-    optimizer: rmsprop
-    lr: 0.002
-    weight_decay: 0.001
+    optimizer: muon
+    lr: 0.005
+    weight_decay: 0.3
     schedule: linear
+    monitor: val/loss
 data:
   class_path: lightning_gnn.TUDataModule
   init_args:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lightning_gnn.data.citation import CitationDataModule as CitationDataModule
     from lightning_gnn.data.graphs.module import TUDataModule as TUDataModule
     from lightning_gnn.data.molecules.module import MoleculeDataModule as MoleculeDataModule
+    from lightning_gnn.data.nodes.module import NodeTableDataModule as NodeTableDataModule
     from lightning_gnn.data.stories.module import BabiDataModule as BabiDataModule
     from lightning_gnn.errors import InputError as InputError
     from lightning_gnn.models.backbone import Backbone as Backbone
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from lightning_gnn.workflows.inference import embed as embed
     from lightning_gnn.workflows.inference import evaluate as evaluate
     from lightning_gnn.workflows.inference import predict as predict
+    from lightning_gnn.zoo.cards import list_pretrained as list_pretrained
     from lightning_gnn.zoo.load import load_pretrained as load_pretrained
 
 _MODULES = {
@@ -43,6 +45,7 @@ _MODULES = {
     "InputError": "errors",
     "MeanReadout": "models.readouts",
     "MoleculeDataModule": "data.molecules.module",
+    "NodeTableDataModule": "data.nodes.module",
     "NodeTask": "tasks.properties",
     "PatchySAN": "models.patchy_san",
     "QuestionTask": "tasks.questions",
@@ -51,6 +54,7 @@ _MODULES = {
     "cross_validate": "workflows.cross_validation",
     "embed": "workflows.inference",
     "evaluate": "workflows.inference",
+    "list_pretrained": "zoo.cards",
     "load_pretrained": "zoo.load",
     "predict": "workflows.inference",
 }

@@ -41,11 +41,15 @@ def read_checkpoint(path: PathLike) -> Checkpoint:
     return checkpoint
 
 
-def write_checkpoint(checkpoint: Checkpoint, path: PathLike) -> None:
-    content = io.BytesIO()  # torch would report a full disk as a bare RuntimeError
+def serialized(checkpoint: Checkpoint) -> bytes:
+    content = io.BytesIO()
     torch.save(checkpoint, content)
+    return content.getvalue()
+
+
+def write_checkpoint(checkpoint: Checkpoint, path: PathLike) -> None:
     with atomic_path(path) as partial:
-        partial.write_bytes(content.getbuffer())
+        partial.write_bytes(serialized(checkpoint))  # torch itself would report a full disk as a bare RuntimeError
 
 
 class SafeCheckpointIO(TorchCheckpointIO):

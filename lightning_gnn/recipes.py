@@ -1,6 +1,7 @@
 """Recipes: the LightningCLI YAML files that ship with the package."""
 
 from pathlib import Path
+from typing import Any
 
 from lightning_gnn.errors import require, suggestion
 from lightning_gnn.files import bundled
@@ -16,3 +17,9 @@ def recipe_path(name: str) -> Path:
     known = recipes()
     require(name in known, f"There is no recipe {name!r}. {suggestion(name, known)} For a file, use --config.")
     return bundled("configs") / f"{name}.yaml"
+
+
+def read_recipe(name: str) -> dict[str, Any]:
+    import yaml
+
+    return dict(yaml.safe_load(recipe_path(name).read_bytes()))

@@ -22,7 +22,18 @@ from lightning_gnn.spec import DataSpec, Encoding
 ROOT = Path(__file__).parent.parent
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 
-RINGS = ["c1ccccc1", "C1CCCCC1", "C1CC1", "C1CCC1", "C1CCCC1", "c1ccsc1", "C1CCCCCC1", "C1CCSC1", "c1ccc2ccccc2c1", "C1CC=CC1"]
+RINGS = [
+    "c1ccccc1",
+    "C1CCCCC1",
+    "C1CC1",
+    "C1CCC1",
+    "C1CCCC1",
+    "c1ccsc1",
+    "C1CCCCCC1",
+    "C1CCSC1",
+    "c1ccc2ccccc2c1",
+    "C1CC=CC1",
+]
 SMILES = [end + "C" * length + ring for ring in RINGS for end in ("C", "O", "N", "Cl") for length in (1, 3)]
 
 
@@ -65,7 +76,12 @@ def metrics(folder):
 
 
 def trainer(epochs=1, **options):
-    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False, "enable_checkpointing": False}
+    quiet = {
+        "logger": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+        "enable_checkpointing": False,
+    }
     return Trainer(**{"max_epochs": epochs, "accelerator": "cpu", **quiet, **options})
 
 
@@ -137,5 +153,9 @@ def write_tu(folder, graphs, labels):
 
 
 def rings_and_paths(folder):
-    shapes = [(make(size), name) for size in range(4, 19) for make, name in ((nx.cycle_graph, "ring"), (nx.path_graph, "path"))]
+    shapes = [
+        (make(size), name)
+        for size in range(4, 19)
+        for make, name in ((nx.cycle_graph, "ring"), (nx.path_graph, "path"))
+    ]
     return write_tu(folder, *zip(*shapes, strict=True))

@@ -17,17 +17,21 @@ from lightning_gnn.cli.training import OPTIONS
 from lightning_gnn.data.module import DataModule
 from lightning_gnn.data.text import text_lines
 from lightning_gnn.errors import InputError, require
-from lightning_gnn.files import existing_file
+from lightning_gnn.files import bundled, existing_file
+from lightning_gnn.plain import plain
+from lightning_gnn.recipes import read_recipe
 from lightning_gnn.runs.results import score_text
 from lightning_gnn.runs.trainer import DEFAULTS, make_trainer
 from lightning_gnn.tasks.base import Task
 from lightning_gnn.workflows import training
 from lightning_gnn.workflows.cross_validation import run_folds
+from lightning_gnn.workflows.job import Job
+from lightning_gnn.workflows.tracking import tracked
 from lightning_gnn.zoo.load import load_pretrained
 
 log = logging.getLogger(__name__)
 
-_OPTION_TYPES: dict[str, tuple[Any, Any]] = {"folds": (int | None, None), "repeats": (int, 1)}
+_OPTION_TYPES: dict[str, tuple[Any, Any]] = {"folds": (int | None, None), "repeats": (int, 1), "report": (bool, True)}
 _NOT_SAVED = ("run_dir", "ckpt_path")  # so that a run's config.yaml starts a new run
 
 
@@ -37,8 +41,20 @@ def run_command(command: str, configs: list[Path], overrides: list[str], *, type
     require(isinstance(task, Task), f"--model must be one of lightning_gnn's tasks, not {type(task).__name__}.")
     require(isinstance(data, DataModule), "--data must be one of lightning_gnn's data modules.")
     for name, (commands, _, _) in OPTIONS.items():
-        used = any(arg.partition("=")[0] == f"--{name}" for arg in overrides)
-        require(command in commands or not used, f"--{name} applies to {' and '.join(commands)}, not to {command}.")
+        misplaced = command not in commands and f"--{name}" in _flags(overrides)
+        require(not misplaced, f"--{name} applies to {' and '.join(commands)}, not to {command}.")
+
+    if config.pretrained and not config.ckpt_path and command in ("fit", "cv"):
+        _start_from_pretrained(cli, task, configs, overrides)
+    job = Job(
+        name=configs[0].stem if configs else command,
+        config=cli.resolved_config(),
+        trainer=cli.trainer_options,
+        run_dir=config.run_dir,
+        command=typed,
+        wandb=config.wandb,
+        report=config.report,
+    )
 
     if command in ("validate", "test"):
         require(config.ckpt_path, f"`{command}` needs a trained model: add --ckpt_path, such as a run's best.ckpt.")
@@ -46,17 +62,11 @@ def run_command(command: str, configs: list[Path], overrides: list[str], *, type
         metrics = training.score_split(cli.trainer, task, data, "val" if command == "validate" else "test")
         if cli.trainer.is_global_zero:
             print(score_text(metrics, most_rows=len(metrics) + 1))
+            with tracked(job, _folder_of(config.ckpt_path), data, command, leading=True) as run:
+                if run:
+                    run.log_summary(metrics)
         return
 
-    job = training.Job(
-        name=configs[0].stem if configs else command,
-        config=cli.resolved_config(),
-        trainer=cli.trainer_options,
-        run_dir=config.run_dir,
-        command=typed,
-    )
-    if config.pretrained and not config.ckpt_path:
-        task.start_from(load_pretrained(config.pretrained))
     if command == "cv":
         finished = run_folds(task, data, job, folds=config.folds, repeats=config.repeats)
     elif config.ckpt_path:
@@ -67,11 +77,38 @@ def run_command(command: str, configs: list[Path], overrides: list[str], *, type
         print(f"\n{score_text(finished.metrics)}\n\nThe run is in {finished.folder}")
 
 
+def _start_from_pretrained(cli: "GraphCLI", task: Task, configs: list[Path], overrides: list[str]) -> None:
+    """The source's backbone is kept, unless it was only a recipe's default and the user asked for another."""
+    name, flags = cli.config.pretrained, _flags(overrides)
+    source = load_pretrained(name)
+    if isinstance(source, Task) and task.backbone != source.backbone:
+        recipe = read_recipe(configs[0].stem) if configs and configs[0].parent == bundled("configs") else {}
+        if recipe.get("pretrained") == name and "--pretrained" not in flags:
+            log.info(f"Training from scratch, because {name} has another backbone.")
+            cli.config.pretrained = None
+            return
+        if any("backbone" in flag.split(".") for flag in flags):
+            log.warning(f"{name} has the backbone {source.backbone}, which is used in place of {task.backbone}.")
+    log.info(f"Fine-tuning {name}.")
+    task.start_from(source)
+    cli.backbone = plain(task.backbone)
+
+
+def _flags(args: list[str]) -> set[str]:
+    return {arg.partition("=")[0] for arg in args if arg.startswith("--")}
+
+
+def _folder_of(checkpoint: str) -> Path:
+    return Path(checkpoint) if Path(checkpoint).is_dir() else Path(checkpoint).parent
+
+
 class GraphCLI(LightningCLI):
     """Parses and instantiates. It reads no checkpoint: Lightning would import the classes that one names."""
 
     def __init__(self, command: str, configs: list[Path], overrides: list[str]) -> None:
         self._command, self._configs, self._overrides = command, configs, overrides
+        self.backbone: dict[str, Any] | None = None
+        """A pretrained model's, which takes the place of the config's."""
         for name in lightning_gnn.__all__:  # loaded, our classes can go by their short names
             getattr(lightning_gnn, name)
         set_parsing_settings(docstring_parse_attribute_docstrings=any(".help" in arg for arg in overrides))
@@ -115,6 +152,8 @@ class GraphCLI(LightningCLI):
 
     def resolved_config(self) -> dict[str, Any]:
         config = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        if self.backbone:
+            config["model"]["init_args"]["backbone"] = self.backbone
         unused = [name for name, (commands, _, _) in OPTIONS.items() if self._command not in commands]
         return {key: value for key, value in config.items() if key not in (*_NOT_SAVED, *unused)}
 
@@ -134,7 +173,7 @@ def _config_beside_checkpoint(overrides: list[str]) -> Iterator[Path]:
     words = [word for arg in overrides for word in arg.split("=", 1)]
     for flag, value in pairwise(words):
         if flag == "--ckpt_path":
-            folder = Path(value) if Path(value).is_dir() else Path(value).parent
+            folder = _folder_of(value)
             require((folder / "config.yaml").is_file(), f"{folder} has no config.yaml. Add --recipe or --config.")
             yield folder / "config.yaml"
 

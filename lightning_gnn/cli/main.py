@@ -24,10 +24,12 @@ COMMANDS = {
     "predict": ("inference", "predict for each row of an input"),
     "embed": ("inference", "write the learned vector of each row of an input"),
     "evaluate": ("inference", "score a model on labelled input, as JSON"),
+    "zoo": ("zoo", "list, show, add, remove or verify pretrained models"),
     "recipes": ("main", "list the recipes"),
 }
 
 _EXAMPLES = """examples:
+  lightning-gnn predict ggnn-esol --smiles CCO
   lightning-gnn fit --recipe quickstart
   lightning-gnn fit --recipe molecules --data.path my.csv --data.targets '[pIC50]' --run_dir runs/mine
   lightning-gnn predict runs/mine new.csv -o predictions.csv

@@ -13,6 +13,8 @@ OPTIONS = {
     "run_dir": (("fit", "cv"), "DIR", "the run's folder (default: a new one under runs/)"),
     "ckpt_path": (("fit", "validate", "test"), "FILE", "the checkpoint to score, or the last.ckpt to resume from"),
     "pretrained": (("fit", "cv"), "MODEL", "fine-tune this model; null trains from scratch"),
+    "wandb": (("fit", "cv", "validate", "test"), "PROJECT", "track the run in this wandb project"),
+    "report": (("fit", "cv"), "BOOL", "false writes no report.html"),
     "folds": (("cv",), "K", "number of folds (default: the data's own folds, or 5)"),
     "repeats": (("cv",), "R", "how many times to repeat all the folds (default: 1)"),
 }

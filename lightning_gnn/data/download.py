@@ -3,24 +3,40 @@
 import gzip
 import hashlib
 import json
-import logging
 import os
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
 from lightning_gnn.errors import InputError, listing, require
 from lightning_gnn.files import atomic_path, data_root, home
-
-log = logging.getLogger(__name__)
+from lightning_gnn.transfer import download
 
 CHECKSUMS: dict[str, dict[str, str | None]] = json.loads(Path(__file__).with_name("checksums.json").read_text())
 """By folder, the SHA-256 of each file. A file without one is checked by its reader's counts."""
+
+
+_may_download = ContextVar("may_download", default=True)
+
+
+class NotAtHand(InputError):
+    """A public set would have to be downloaded."""
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    token = _may_download.set(False)
+    try:
+        yield
+    finally:
+        _may_download.reset(token)
 
 
 def find_public(folder: str) -> Path | None:
@@ -35,6 +51,8 @@ def fetch_public(folder: str, urls: Mapping[str, str]) -> Path:
     """The folder of a public set. `urls` gives, for each file, its address or that of its archive."""
     if found := find_public(folder):
         return found
+    if not _may_download.get():
+        raise NotAtHand(f"{data_root() / folder} is missing.")
     target = data_root() / folder
     if not os.access(next(parent for parent in (target, *target.parents) if parent.exists()), os.W_OK):
         target = home() / "data" / folder
@@ -56,15 +74,6 @@ def fetch_public(folder: str, urls: Mapping[str, str]) -> Path:
                 with atomic_path(target / name) as partial:
                     partial.write_bytes(content)
     return target
-
-
-def download(url: str, target: Path, *, quiet: bool = False) -> None:
-    """Raises OSError if the transfer fails or is cut off."""
-    import pooch
-
-    if not quiet:
-        log.info(f"Downloading {url}")
-    pooch.HTTPDownloader(progressbar=not quiet, timeout=30, chunk_size=2**16)(url, str(target), None)
 
 
 def _unpack(file: Path, url: str, wanted: str) -> bytes:

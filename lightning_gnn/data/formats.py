@@ -12,6 +12,7 @@ _READERS = {
     "citation": ("citation", "Papers"),
     "graphs": ("graphs.records", "Graphs"),
     "molecules": ("molecules.records", "Molecules"),
+    "nodes": ("nodes.records", "Nodes"),
     "stories": ("stories.records", "Questions"),
 }
 

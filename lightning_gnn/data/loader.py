@@ -83,5 +83,5 @@ class Loader:
             batch.y = torch.from_numpy(y[chunk[:1]] * np.nan if stand_in else y[share]).float()
             batch.bounds = torch.from_numpy(bounds[chunk[:1] if stand_in else share])
             # DDP averages gradients over ranks, so each divides by an equal part of the whole count.
-            batch.label_count = max(np.count_nonzero(~np.isnan(y[chunk])), 1) / self.world_size
+            batch.label_count = max(int((~np.isnan(y[chunk])).sum()), 1) / self.world_size
         return batch

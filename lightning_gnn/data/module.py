@@ -38,6 +38,8 @@ class DataModule(LightningDataModule, ABC):
     def __post_init__(self) -> None:
         super().__init__()
         require(self.batch_size is None or self.batch_size > 0, "batch_size must be 1 or more.")
+        fan_out = self.sampled_neighbours()
+        require(fan_out is None or fan_out > 0, "fan_out must be 1 or more.")
         self._graphs: tuple[Encoding, PackedGraphs] | None = None
         self._gather: tuple[object, Gather] | None = None
 

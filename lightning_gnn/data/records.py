@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, ClassVar
 
-from lightning_gnn.data.tables.table import Table
+from lightning_gnn.data.tables.table import Table, cell_text
 from lightning_gnn.data.targets import Labels, read_labels
 from lightning_gnn.graph.packed import Array, PackedGraphs
 from lightning_gnn.spec import Encoding, Target
@@ -80,3 +81,13 @@ class Records(ABC):
     def answer_names(self, position: int, target: Target) -> Sequence[str]:
         """What the numbers in an item's answer stand for."""
         return target.classes
+
+    def caption(self, position: int, targets: Sequence[str]) -> str:
+        """An item in a few words: where it is, and its first cells."""
+        cells = zip(self.table.columns, self.table.frame.iloc[position], strict=True)
+        shown = islice((f"{name}: {cell_text(cell)[:200]}" for name, cell in cells if name not in targets), 3)
+        return f"{self.table.row_word} {self.table.frame.index[position]} · {' · '.join(shown)}"
+
+    def picture(self, position: int) -> bytes | None:
+        """An item drawn as a PNG, if it can be."""
+        return None

@@ -12,7 +12,7 @@ from lightning_gnn.errors import InputError, require
 from lightning_gnn.graph.packed import Array
 from lightning_gnn.spec import Target
 
-_PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2, "testing": 2}
+PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2, "testing": 2}
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Population:
     def given(self, table: Table, column: str, val_fraction: float, seed: int) -> Split:
         """The user's split. If it names no validation rows, they are taken from its training rows."""
         cells = table.values(column).iloc[self.items]
-        part = cells.str.casefold().map(_PARTS).to_numpy(float, na_value=np.nan)
+        part = cells.str.casefold().map(PARTS).to_numpy(float, na_value=np.nan)
         for i in np.flatnonzero(np.isnan(part)):
             raise InputError(f"{table.where(self.items[i], column)}: {cells.iloc[i]!r} is not train, val or test.")
         train, val, test = (self.items[part == number] for number in range(3))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from lightning_gnn.graph.sparse import SparseMatrix
+from lightning_gnn.memory import require_memory
 
 Features = Tensor | SparseMatrix
 
@@ -46,7 +47,7 @@ class _TanhBySigmoid(torch.autograd.Function):
         return y
 
     @staticmethod
-    def backward(ctx: torch.autograd.function.BackwardCFunction, grad: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: torch.autograd.function.BackwardCFunction, grad: Tensor) -> Tensor:
         result: Tensor = torch.ops.aten.tanh_backward(grad, ctx.saved_tensors[0])
         return result
 
@@ -55,6 +56,8 @@ def dense(x: Features) -> Tensor:
     """A feature matrix as a dense tensor."""
     if isinstance(x, Tensor):
         return x
+    if x.values.is_cpu:
+        require_memory(x.shape, "The sparse features, made dense,", "Use two or more GCN layers, or project them.")
     where = (x.pattern.rows, x.pattern.columns)
     return x.values.new_zeros(x.shape).index_put(where, x.values, accumulate=True)
 

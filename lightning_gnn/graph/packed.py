@@ -28,8 +28,8 @@ def feature_tensor(x: Array | csr_array) -> Tensor:
         return torch.from_numpy(x).float()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        parts = (torch.from_numpy(part) for part in (x.indptr, x.indices, x.data))
-        return torch.sparse_csr_tensor(*parts, x.shape, dtype=torch.float32, check_invariants=False)
+        starts, columns, values = map(torch.from_numpy, (x.indptr, x.indices, x.data))
+        return torch.sparse_csr_tensor(starts, columns, values, x.shape, dtype=torch.float32, check_invariants=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +117,7 @@ class PackedGraphs:
 
 
 # Calling Batch() derives this class anew through a metaclass, which costs more than the gather.
-_BatchOfData = type(Batch())
+_BatchOfData: Any = type(Batch())
 
 
 def _runs(ptr: Array, chosen: Array) -> tuple[Array, Array, Array]:

@@ -1,4 +1,4 @@
-"""The callback that keeps a run's best weights, its curves, and a checkpoint to resume from."""
+"""The callbacks that keep a run's best weights, its curves, and a checkpoint to resume from."""
 
 import logging
 import math
@@ -20,34 +20,20 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_SAVES = 5.0
 
 
-class Keeper(Checkpoint):
-    """Writes best.ckpt, last.ckpt and metrics.csv.
-
-    An epoch can take less time than a write, so the best weights wait in memory and the files
-    are written every few seconds. That happens only between epochs, from where resuming is exact.
-    """
+class History(Checkpoint):
+    """Holds the best weights and the curves in memory. As a Checkpoint, it is called after all else is logged."""
 
     def __init__(self) -> None:
-        self.folder = Path()
         self.best: dict[str, Any] | None = None
         self.best_rank = (math.inf, math.inf)
         self.curves: list[dict[str, float]] = []
         self._scores: dict[str, float] = {}
-        self._saved_at = -math.inf
-
-    @property
-    def best_model_path(self) -> str:
-        return str(self.folder / "best.ckpt")
 
     def state_dict(self) -> dict[str, Any]:
         return {"best": self.best, "best_rank": self.best_rank, "curves": self.curves}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.best, self.best_rank, self.curves = state_dict["best"], state_dict["best_rank"], state_dict["curves"]
-
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.global_step == 0:
-            self._save(trainer)
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.state.fn != "fit" or trainer.sanity_checking:
@@ -65,22 +51,49 @@ class Keeper(Checkpoint):
             {"epoch": trainer.current_epoch, "step": trainer.global_step, "train/loss": loss} | self._scores
         )
         self._scores = {}
-        if trainer.strategy.broadcast(time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES):
-            self._save(trainer)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         assert isinstance(pl_module, Task)
         if self.best_rank[0] == math.inf:  # with no validation, the last weights are the best
             self._keep(trainer, pl_module)
+
+    def _keep(self, trainer: Trainer, task: Task) -> None:
+        self.best = task.to_checkpoint() | {"epoch": trainer.current_epoch, "global_step": trainer.global_step}
+
+
+class Keeper(History):
+    """Writes best.ckpt, last.ckpt and metrics.csv.
+
+    An epoch can take less time than a write, so the best weights wait in memory and the files
+    are written every few seconds. That happens only between epochs, from where resuming is exact.
+    """
+
+    def __init__(self, folder: Path = Path()) -> None:
+        super().__init__()
+        self.folder = folder
+        self._saved_at = -math.inf
+
+    @property
+    def best_model_path(self) -> str:
+        return str(self.folder / "best.ckpt")
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.global_step == 0:
+            self._save(trainer)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_train_epoch_end(trainer, pl_module)
+        if trainer.strategy.broadcast(time.monotonic() - self._saved_at >= SECONDS_BETWEEN_SAVES):
+            self._save(trainer)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_train_end(trainer, pl_module)
         self._save(trainer)
 
     def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
         last = self.folder / "last.ckpt"
         if trainer.is_global_zero and last.exists() and isinstance(exception, KeyboardInterrupt | SystemExit | OSError):
             log.warning(f"Stopped. To go on, run the same command; for `fit`, add --ckpt_path {shlex.quote(str(last))}")
-
-    def _keep(self, trainer: Trainer, task: Task) -> None:
-        self.best = task.to_checkpoint() | {"epoch": trainer.current_epoch, "global_step": trainer.global_step}
 
     def write_best(self) -> None:
         if self.best is not None:

@@ -1,6 +1,7 @@
 """A trained model's results on held-out items, as files and as a summary for a person."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import pandas as pd
@@ -49,6 +50,19 @@ class HeldOut:
         return beside(
             records.table.frame.iloc[self.items], self.task.columns(self.estimates[None], records, self.items)
         )
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The outcome of a `fit`, or of all the folds of a `cv`. The lists have an entry per fold."""
+
+    folder: Path
+    metrics: dict[str, float]
+    data: DataModule
+    tasks: list[Task]
+    held_out: list[HeldOut]
+    """The test items, or else the validation items. Empty if there are neither."""
+    curves: list[pd.DataFrame]
 
 
 def beside(cells: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

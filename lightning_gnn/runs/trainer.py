@@ -53,7 +53,7 @@ class TrainingBar(ProgressBar):
         if self._bar is not None and self._bar.update(trainer.global_step - self._bar.n):
             self._bar.set_postfix({"epoch": trainer.current_epoch, **trainer.progress_bar_metrics}, refresh=False)
 
-    def on_train_end(self, *_: Any) -> None:  # type: ignore[override]
+    def on_train_end(self, *_: Any) -> None:
         if self._bar is not None:
             self._bar.close()
 

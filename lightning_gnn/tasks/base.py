@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 from lightning import Callback, LightningModule
 from lightning.pytorch.callbacks import EarlyStopping
+from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.plugins.precision import MixedPrecision
 from torch import Tensor, nn
@@ -208,9 +209,16 @@ class Task(LightningModule, ABC):
         return -scores[name] if name.split("/")[1] in _HIGHER_IS_BETTER else scores[name]
 
     def configure_callbacks(self) -> Sequence[Callback]:
-        if self.patience is None or self.trainer.state.fn != "fit":
-            return []
-        return [EarlyStopping("val_cost", patience=self.patience, strict=False, check_on_train_epoch_end=False)]
+        callbacks: list[Callback] = []
+        if self.trainer.state.fn != "fit":
+            return callbacks
+        if self.patience is not None:
+            callbacks += [EarlyStopping("val_cost", 0, self.patience, strict=False, check_on_train_epoch_end=False)]
+        for logger in (logger for logger in self.trainer.loggers if isinstance(logger, WandbLogger)):
+            from lightning_gnn.workflows.tracking import tracking_callbacks
+
+            callbacks += tracking_callbacks(self.trainer, logger)
+        return callbacks
 
     def configure_optimizers(self) -> Any:
         in_backbone = set(self.network.parameters())

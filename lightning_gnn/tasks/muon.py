@@ -19,7 +19,7 @@ class Muon(torch.optim.AdamW):
         # Fused AdamW would unscale 16-bit gradients itself, but only those of its own groups.
         self._step_supports_amp_scaling = False
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None
         if closure is not None:
             with torch.enable_grad():

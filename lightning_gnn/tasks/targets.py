@@ -144,7 +144,8 @@ def trivial_estimate(targets: Sequence[Target]) -> Tensor:
 
 
 def target_columns(targets: Sequence[Target], members: Tensor) -> pd.DataFrame:
-    predicted, probabilities, deviations = {}, {}, {}
+    predicted, deviations = {}, {}
+    probabilities: dict[str, object] = {}
     for target, estimates in by_target(targets, members):
         mean = estimates.mean(0)
         best = mean.argmax(1)

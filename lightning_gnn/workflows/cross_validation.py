@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,17 @@ from lightning import seed_everything
 
 from lightning_gnn.checkpoint import KEY, read_checkpoint
 from lightning_gnn.data.module import DataModule
-from lightning_gnn.data.tables.write import write_table
 from lightning_gnn.errors import require
 from lightning_gnn.files import PathLike
 from lightning_gnn.plain import plain
-from lightning_gnn.runs.folder import claim_folder, read_config, write_metrics
+from lightning_gnn.runs.folder import claim_folder, read_config
 from lightning_gnn.runs.keeper import Keeper
-from lightning_gnn.runs.results import beside
+from lightning_gnn.runs.results import Finished, beside
 from lightning_gnn.runs.trainer import make_trainer
 from lightning_gnn.tasks.base import Task
-from lightning_gnn.workflows.training import Finished, Job, announce, assess, train, write_results, write_skipped
+from lightning_gnn.workflows.job import Job
+from lightning_gnn.workflows.tracking import tracked
+from lightning_gnn.workflows.training import announce, assess, present, train, write_results
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,7 @@ def cross_validate(
 def run_folds(task: Task, data: DataModule, job: Job, *, folds: int | None, repeats: int) -> Finished:
     require(repeats >= 1, "--repeats must be 1 or more.")
     config = job.config | {"folds": folds, "repeats": repeats}
+    job = replace(job, config=config)
     plan = [(repeat, fold, part) for repeat in range(repeats) for fold, part in enumerate(data.folds(folds, repeat))]
     leading = make_trainer(job.trainer).is_global_zero
     folder = Path(job.run_dir or "").expanduser()
@@ -71,23 +74,28 @@ def run_folds(task: Task, data: DataModule, job: Job, *, folds: int | None, repe
     ]
     results = []
     for number, ((_, _, part), path, checkpoint) in enumerate(zip(plan, paths, stored, strict=True)):
-        seed_everything(int(config["seed_everything"]) + number, verbose=False)
+        seed_everything(int(job.config["seed_everything"]) + number, verbose=False)
         results.append(_run_fold(task.untrained_copy(), part, job, path, checkpoint))
         score = next((f"{key} {value:.4g}" for key, value in results[-1].metrics.items() if key[:5] == "test/"), "")
         log.info(f"Fold {number + 1} of {len(plan)}: {score}")
 
-    finished = Finished(folder, _means([result.metrics for result in results]), None)
+    finished = Finished(
+        folder,
+        _means([result.metrics for result in results]),
+        plan[0][2],
+        [task for result in results for task in result.tasks],
+        [part for result in results for part in result.held_out],
+        [curves for result in results for curves in result.curves],
+    )
     if leading:
         tables = (
-            beside(
-                result.held_out.table(), pd.DataFrame({"repeat": repeat + 1, "fold": fold + 1}, result.held_out.items)
-            )
+            beside(part.table(), pd.DataFrame({"repeat": repeat + 1, "fold": fold + 1}, part.items))
             for (repeat, fold, _), result in zip(plan, results, strict=True)
-            if result.held_out
+            for part in result.held_out
         )
-        write_table(tables, folder / "predictions.csv")
-        write_skipped(folder, plan[0][2])
-        write_metrics(folder, finished.metrics)
+        write_results(finished, tables)
+        with tracked(job, folder, finished.data, "cv", leading=True) as run:
+            present(finished, job, run)
     return finished
 
 
@@ -103,16 +111,18 @@ def _stored_checkpoint(folder: Path, data: DataModule) -> Path | None:
 
 def _run_fold(task: Task, data: DataModule, job: Job, folder: Path, stored: Path | None) -> Finished:
     if stored and stored.name == "best.ckpt":
-        return assess(
-            make_trainer({**job.trainer, "logger": False}), type(task).load_from_checkpoint(stored), data, folder
-        )
-    keeper = Keeper()
-    keeper.folder = folder
-    trainer = make_trainer(job.trainer, keeper)
-    train(trainer, keeper, task, data, stored)
-    finished = assess(trainer, task, data, folder)
-    if trainer.is_global_zero:
-        write_results(finished, data)
+        trainer = make_trainer({**job.trainer, "logger": False})
+        finished = assess(trainer, type(task).load_from_checkpoint(stored), data, folder)
+    else:
+        keeper = Keeper(folder)
+        trainer = job.make_trainer(keeper)
+        with tracked(job, folder, data, "fold", leading=trainer.is_global_zero) as run:
+            train(trainer, keeper, task, data, stored)
+            finished = assess(trainer, task, data, folder)
+            if trainer.is_global_zero:
+                write_results(finished, (part.table() for part in finished.held_out))
+            if run:
+                run.log_summary(finished.metrics)
     data.release()
     return finished
 

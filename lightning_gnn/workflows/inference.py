@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -25,6 +26,7 @@ from lightning_gnn.progress import progress_bar
 from lightning_gnn.runs.results import beside
 from lightning_gnn.tasks.base import Task
 from lightning_gnn.tasks.ensemble import members_of
+from lightning_gnn.tasks.origin import Origin
 from lightning_gnn.tasks.running import Step, embedding, estimate, run_model
 from lightning_gnn.tasks.targets import unscored_targets
 from lightning_gnn.zoo.load import load_pretrained
@@ -106,6 +108,18 @@ def stream_embeddings(model: Model, source: Source, trainer: Trainer | None) -> 
         yield chunk.table(pd.DataFrame(torch.cat(list(chunk.values), dim=1).numpy()).add_prefix("emb_"))
 
 
+@contextmanager
+def silently() -> Iterator[None]:
+    """For predictions that the user did not ask for, whose notes would only puzzle."""
+    ours = logging.getLogger("lightning_gnn")
+    level = ours.level
+    ours.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        ours.setLevel(level)
+
+
 @dataclass(frozen=True)
 class _Chunk:
     records: Records
@@ -115,6 +129,7 @@ class _Chunk:
     """Members × items × columns."""
     warnings: dict[int, str]
     errors: dict[int, str]
+    differs: bool
 
     def table(self, added: pd.DataFrame) -> pd.DataFrame:
         rows = range(len(self.records))
@@ -141,7 +156,7 @@ def _chunks(members: list[Task], source: Source, step: Step, trainer: Trainer | 
             values = [run_model(m, e.graphs, items, step, trainer) for m, e in zip(members, encodings, strict=True)]
             rows, failed, warned = rows + len(records), failed + len(errors), warned + len(warnings)
             bar.update(len(records))
-            yield _Chunk(records, items, torch.stack(values), warnings, errors)
+            yield _Chunk(records, items, torch.stack(values), warnings, errors, _differs(members, records, items))
     if failed:
         log.warning(f"{failed:,} of {rows:,} rows could not be read. `predict` gives the causes under `error`.")
     if warned:
@@ -150,26 +165,37 @@ def _chunks(members: list[Task], source: Source, step: Step, trainer: Trainer | 
 
 def _held_out(members: list[Task], chunk: _Chunk, labels: Labels) -> Array:
     """Which readable rows to score."""
-    records, scored = chunk.records, ~np.isnan(labels.y).all(axis=1)
-    origins = [
-        member.origin for member in members if member.origin and member.origin.source == Path(records.table.source).name
-    ]
+    records, origins = chunk.records, _origins_named_like(members, chunk.records)
+    scored: Array = np.any(~np.isnan(labels.y), axis=1, keepdims=True)[:, 0]
     if not origins:
         return scored
     if not records.public:
         log.warning(
             f"The model was trained on a file named {origins[0].source}. Scores on rows that it saw flatter it."
         )
-    elif origins[0].fingerprint != data_fingerprint(records, chunk.items, labels):
-        log.warning(
-            f"This {origins[0].source} differs from the data that the model was trained on, so all of it is scored."
-        )
+    elif chunk.differs:
+        log.warning("The model's test split does not apply to it, so all of it is scored.")
     elif (test := np.isin(chunk.items, reduce(np.intersect1d, [origin.test.numpy() for origin in origins]))).any():
         log.info(f"Scoring the {test.sum():,} {records.noun} of the model's test split.")
         return scored & test
     else:
         log.warning(f"The model was trained on {origins[0].source} and kept none of it back. These scores flatter it.")
     return scored
+
+
+def _origins_named_like(members: list[Task], records: Records) -> list[Origin]:
+    return [m.origin for m in members if m.origin and m.origin.source == Path(records.table.source).name]
+
+
+def _differs(members: list[Task], records: Records, items: Array) -> bool:
+    """Whether this is a public set of the training data's name, but another edition of it."""
+    origins, targets = _origins_named_like(members, records), members[0].spec.targets
+    if not (records.public and origins):
+        return False
+    differs = origins[0].fingerprint != data_fingerprint(records, items, records.labels(targets, items))
+    if differs:
+        log.warning(f"This {origins[0].source} differs from the {origins[0].source} that the model was trained on.")
+    return differs
 
 
 def _members(model: Model) -> list[Task]:

@@ -1,15 +1,18 @@
 """A fit from start to end: claim a folder, train, test the best weights, and write the files."""
 
 import logging
+import shlex
+import shutil
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from lightning import Trainer
+from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from lightning_gnn.checkpoint import read_checkpoint
@@ -20,52 +23,40 @@ from lightning_gnn.files import PathLike, write_text
 from lightning_gnn.plain import plain
 from lightning_gnn.runs.folder import claim_folder, write_config, write_metrics
 from lightning_gnn.runs.keeper import Keeper
-from lightning_gnn.runs.results import HeldOut
-from lightning_gnn.runs.trainer import make_trainer
+from lightning_gnn.runs.results import Finished, HeldOut
+from lightning_gnn.runs.tracking import WandbRun
 from lightning_gnn.tasks.base import Task
+from lightning_gnn.workflows.job import Job
+from lightning_gnn.workflows.tracking import ID_FILE, log_results, tracked
 from lightning_gnn.zoo.load import load_pretrained
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Job:
-    """What a `fit` or a `cv` was asked to do, beyond its task and its data."""
-
-    name: str
-    config: dict[str, Any]
-    """The whole resolved config, from which the job can be run again."""
-    trainer: Mapping[str, Any]
-    run_dir: PathLike | None = None
-    command: str = ""
-    wandb: str | None = None
-    report: bool = True
-
-
-@dataclass(frozen=True)
-class Finished:
-    folder: Path
-    metrics: dict[str, float]
-    held_out: HeldOut | None
-    """The test items, or else the validation items."""
-
-
 def fit(task: Task, data: DataModule, job: Job, last: Path | None = None) -> Finished:
     keeper = Keeper()
-    trainer = make_trainer(job.trainer, keeper)
+    trainer = job.make_trainer(keeper)
     if trainer.is_global_zero:
         announce(task, data)
-        if last and (last.parent / "config.yaml").exists() and _same_folder(job.run_dir, last.parent):
-            keeper.folder = last.parent
-            write_config(keeper.folder, job.config)
-            (keeper.folder / "metrics.json").unlink(missing_ok=True)
-        else:
-            keeper.folder = claim_folder(job.run_dir, job.name, job.config)
-    train(trainer, keeper, task, data, last)
-    finished = assess(trainer, task, data, keeper.folder)
-    if trainer.is_global_zero:
-        write_results(finished, data)
+        keeper.folder = _claim(job, last)
+    with tracked(job, keeper.folder, data, "fit", leading=trainer.is_global_zero) as run:
+        train(trainer, keeper, task, data, last)
+        finished = assess(trainer, task, data, keeper.folder)
+        if trainer.is_global_zero:
+            write_results(finished, (part.table() for part in finished.held_out))
+            present(finished, job, run)
     return finished
+
+
+def _claim(job: Job, last: Path | None) -> Path:
+    if last and (last.parent / "config.yaml").exists() and _same_folder(job.run_dir, last.parent):
+        write_config(last.parent, job.config)
+        (last.parent / "metrics.json").unlink(missing_ok=True)
+        return last.parent
+    folder = claim_folder(job.run_dir, job.name, job.config)
+    if last and (last.parent / ID_FILE).exists():
+        shutil.copy(last.parent / ID_FILE, folder)
+    return folder
 
 
 def resume(task: Task, data: DataModule, job: Job, checkpoint: PathLike) -> Finished:
@@ -137,13 +128,14 @@ def train(trainer: Trainer, keeper: Keeper, task: Task, data: DataModule, last: 
 
 def assess(trainer: Trainer, task: Task, data: DataModule, folder: Path) -> Finished:
     parts = [part for stage in ("val", "test") if (part := _hold_out(trainer, task, data, stage))]
-    if not parts:
-        return Finished(folder, {}, None)
     metrics = {name: value for part in parts for name, value in part.scores().items()}
-    return Finished(folder, metrics | parts[-1].baseline_scores(), parts[-1])
+    curves = [pd.read_csv(folder / "metrics.csv")] if trainer.is_global_zero else []
+    return Finished(folder, metrics | (parts[-1].baseline_scores() if parts else {}), data, [task], parts[-1:], curves)
 
 
 def _hold_out(trainer: Trainer, task: Task, data: DataModule, stage: str) -> HeldOut | None:
+    # In wandb the final scores go to the summary. Logged as steps, they would bend the curves.
+    trainer.loggers = [logger for logger in trainer.loggers if not isinstance(logger, WandbLogger)]
     task.outputs = None
     if len(getattr(data.parts, stage)):
         with stopping_on_sigterm(trainer):
@@ -156,16 +148,30 @@ def _hold_out(trainer: Trainer, task: Task, data: DataModule, stage: str) -> Hel
     return held_out
 
 
-def write_results(finished: Finished, data: DataModule) -> None:
-    write_skipped(finished.folder, data)
+def write_results(finished: Finished, predictions: Iterable[pd.DataFrame]) -> None:
+    if skipped := finished.data.records.skipped:
+        write_text(finished.folder / "skipped.txt", "\n".join(skipped) + "\n")
     if finished.held_out:
-        write_table([finished.held_out.table()], finished.folder / "predictions.csv")
+        write_table(predictions, finished.folder / "predictions.csv")
     write_metrics(finished.folder, finished.metrics)
 
 
-def write_skipped(folder: Path, data: DataModule) -> None:
-    if data.records.skipped:
-        write_text(folder / "skipped.txt", "\n".join(data.records.skipped) + "\n")
+def present(finished: Finished, job: Job, run: WandbRun | None) -> None:
+    """The report and wandb come last, when the model and its scores are safe."""
+    report = None
+    if job.report:
+        try:
+            from lightning_gnn.runs.report.page import Report
+
+            again = shlex.join(["lightning-gnn", "cv" if "folds" in finished.metrics else "fit", "--config"])
+            commands = [f"{again} {shlex.quote(str(finished.folder / 'config.yaml'))}", job.command]
+            report = Report(finished)
+            write_text(finished.folder / "report.html", report.html(list(filter(None, commands))))
+        except Exception as error:
+            report = None
+            log.warning(f"The report could not be drawn ({error!r}). The model and its scores are saved.")
+    if run:
+        log_results(run, finished, report, job.config["seed_everything"])
 
 
 @contextmanager

@@ -10,10 +10,12 @@ from lightning_gnn.errors import require
 from lightning_gnn.files import PathLike
 from lightning_gnn.tasks.base import Task
 from lightning_gnn.tasks.ensemble import Ensemble
+from lightning_gnn.zoo.cards import find_card
+from lightning_gnn.zoo.store import weights_path
 
 
 def load_pretrained(model: PathLike) -> LightningModule:
-    """A trained model in eval mode: a task or, from a `cv` folder, an ensemble of its folds."""
+    """A zoo name, a checkpoint or a run's folder, in eval mode: a task or, from a `cv`, an ensemble."""
     members = []
     for path in checkpoint_paths(model):
         checkpoint = read_checkpoint(path)
@@ -22,7 +24,11 @@ def load_pretrained(model: PathLike) -> LightningModule:
 
 
 def checkpoint_paths(model: PathLike) -> list[Path]:
+    """A path that exists wins over a zoo name, unless it is a folder with no run in it."""
     path = Path(model).expanduser()
+    is_path = path.is_file() or (path / "best.ckpt").exists() or any(path.glob("fold_*"))
+    if not is_path and isinstance(model, str) and len(path.parts) == 1 and path.suffix != ".ckpt":
+        return [weights_path(*find_card(model.casefold()))]
     if not path.is_dir():
         return [path]
     if (path / "best.ckpt").exists():

@@ -74,7 +74,9 @@ def labelled_graphs(draw):
     return graph
 
 
-regular_graphs = st.builds(nx.random_regular_graph, st.integers(2, 5), st.sampled_from([6, 8, 12, 20]), st.integers(0, 999))
+regular_graphs = st.builds(
+    nx.random_regular_graph, st.integers(2, 5), st.sampled_from([6, 8, 12, 20]), st.integers(0, 999)
+)
 
 
 @pytest.mark.parametrize("labeling", LABELINGS)
@@ -83,7 +85,9 @@ def test_fields_depend_neither_on_numbering_nor_on_other_graphs(labeling, graph,
     seen = seen_by_network(packed([graph, other, renumbered(graph, 1), renumbered(graph, 2)]), labeling)
     assert np.array_equal(seen[0], seen[2])
     assert np.array_equal(seen[0], seen[3])
-    alone, together = (build_fields(packed(g), labeling, width=5, size=4, stride=1, edges=False) for g in ([graph], [other, graph]))
+    alone, together = (
+        build_fields(packed(g), labeling, width=5, size=4, stride=1, edges=False) for g in ([graph], [other, graph])
+    )
     assert np.array_equal(alone["fields"][0], together["fields"][1])
 
 
@@ -107,7 +111,9 @@ def test_every_graph_of_up_to_seven_nodes_has_one_canonical_form_of_its_own():
 def test_every_public_graph_is_invariant_under_renumbering(public_data, name):
     data = TUDataModule(name=name)
     store, rng = data.graphs(data.spec.encoding), np.random.default_rng(0)
-    order = np.concatenate([first + rng.permutation(size) for first, size in zip(store.node_ptr, store.sizes, strict=False)])
+    order = np.concatenate(
+        [first + rng.permutation(size) for first, size in zip(store.node_ptr, store.sizes, strict=False)]
+    )
     offsets = store.node_ptr[:-1].repeat(np.diff(store.edge_ptr))
     shuffled = replace(store, x=store.x[order], edge_index=order.argsort()[store.edge_index + offsets] - offsets)
     for labeling in LABELINGS:

@@ -17,7 +17,9 @@ def build(device="cpu", level="graph", **settings):
 
 
 def dense_operator(graph, normalization):
-    a = graph.x.new_zeros(graph.num_nodes, graph.num_nodes).index_put(tuple(graph.edge_index.flip(0)), graph.edge_weight)
+    a = graph.x.new_zeros(graph.num_nodes, graph.num_nodes).index_put(
+        tuple(graph.edge_index.flip(0)), graph.edge_weight
+    )
     a = a + torch.diag(a.diagonal() == 0)
     degree = a.sum(1)
     return a / degree[:, None] if normalization == "mean" else a / (degree[:, None] * degree).sqrt()

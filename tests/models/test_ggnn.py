@@ -37,7 +37,9 @@ def test_steps_follow_the_dense_equations(device, form, directed, graph):
     network, graph = backbone.build(spec_of(3, types=2, directed=directed)).to(device), graph.to(device)
     if form == "full":
         torch.nn.init.normal_(network.f_bias)
-    assert_same_with_gradients(network(graph), transcription(network, graph, form, directed), list(network.parameters()))
+    assert_same_with_gradients(
+        network(graph), transcription(network, graph, form, directed), list(network.parameters())
+    )
 
 
 @given(st.lists(graphs(), min_size=1, max_size=3), st.booleans())
@@ -49,7 +51,9 @@ def test_readouts_follow_their_equations(members, outer_tanh):
     total = torch.stack([(gated.i(part).sigmoid() * gated.j(part).tanh()).sum(0) for part in both])
     assert_same_with_gradients(gated(states, batch), total.tanh() if outer_tanh else total, list(gated.parameters()))
     torch.testing.assert_close(SumReadout(4)(states, batch), torch.stack([part.sum(0) for part in states.split(sizes)]))
-    torch.testing.assert_close(MeanReadout(4)(states, batch), torch.stack([part.mean(0) for part in states.split(sizes)]))
+    torch.testing.assert_close(
+        MeanReadout(4)(states, batch), torch.stack([part.mean(0) for part in states.split(sizes)])
+    )
 
 
 @pytest.mark.parametrize("backbone", [GCN(), GGNN()])

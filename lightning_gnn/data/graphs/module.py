@@ -44,13 +44,10 @@ class TUDataModule(DataModule):
     def read(self) -> Graphs:
         given = [source for source in (self.name, self.path, self.dataset) if source is not None]
         require(len(given) < 2, "Give only one of name, path and dataset. For your own folder, use --recipe graphs.")
-        raw = (
-            read_public(self.name)
-            if self.name
-            else read_folder(self.path)
-            if self.path
-            else read_pyg(self.load_graphs())
-        )
+        if self.name:
+            raw = read_public(self.name)
+        else:
+            raw = read_folder(self.path) if self.path else read_pyg(self.load_graphs())
         return Graphs(raw, directed=self.directed, attributes=self.node_attributes)
 
     def find_targets(self) -> tuple[Target, ...]:

@@ -11,10 +11,11 @@ from lightning_gnn.data.graphs.raw import RawGraphs
 from lightning_gnn.data.graphs.tu import SETS, read_folder, read_public
 from lightning_gnn.data.records import Encoded, Records, Source
 from lightning_gnn.errors import require
+from lightning_gnn.graph.degrees import DEGREE_FEATURES, degree_features
 from lightning_gnn.graph.packed import Array, PackedGraphs, pointers
+from lightning_gnn.memory import require_memory
 from lightning_gnn.spec import Encoding
 
-_ONE_HOT_DEGREES = 32
 _MOST_LABELS = 2000
 
 
@@ -45,13 +46,10 @@ class Graphs(Records):
     def stream(cls, source: Source, encoding: Encoding) -> Iterator[Records]:
         given = source.main
         public = isinstance(given, str) and given.casefold() in SETS and not Path(given).exists()
-        raw = (
-            read_public(given)
-            if public
-            else read_folder(given)
-            if isinstance(given, str | os.PathLike)
-            else read_pyg(given)
-        )
+        if isinstance(given, str | os.PathLike):
+            raw = read_public(str(given)) if public else read_folder(given)
+        else:
+            raw = given if isinstance(given, RawGraphs) else read_pyg(given)
         graphs = cls(raw, directed=encoding.directed)
         graphs.public = public
         yield graphs
@@ -70,7 +68,7 @@ class Graphs(Records):
         return Encoding(
             format=self.format,
             level="graph",
-            node_features=sum(map(len, labels)) + len(mean) or _ONE_HOT_DEGREES + 1,
+            node_features=sum(map(len, labels)) + len(mean) or DEGREE_FEATURES,
             edge_types=tuple(map(str, edge_labels)) or ("edge",),
             directed=self.directed,
             details={"node_labels": labels, "mean": mean.tolist(), "std": std.tolist(), "edge_labels": edge_labels},
@@ -85,6 +83,8 @@ class Graphs(Records):
         ):
             require(not wanted or wanted == given, f"{raw.table.source} has {given:d} {what} columns, not {wanted:d}.")
 
+        mend = "Use fewer distinct node labels, or give the graphs in parts."
+        require_memory((len(self.owner), encoding.node_features), f"{raw.table.source}: the node features", mend)
         parts, warnings, errors = [], {}, {}
         for column, known in zip(raw.node_labels.T, details["node_labels"], strict=False):
             parts.append(column[:, None] == known)
@@ -93,8 +93,7 @@ class Graphs(Records):
         if details["mean"]:
             parts.append((raw.attributes - details["mean"]) / details["std"])
         if not parts:
-            degree = np.bincount(self.edges[:, 1], minlength=len(self.owner))[:, None]
-            parts = [np.minimum(degree, _ONE_HOT_DEGREES - 1) == range(_ONE_HOT_DEGREES), np.log1p(degree)]
+            parts = [degree_features(self.edges[:, 1], len(self.owner))]
 
         edge_owner, types = self.owner[self.edges[:, 0]], np.zeros(len(self.edges), np.int64)
         if known := details["edge_labels"]:

@@ -51,7 +51,7 @@ class _File:
         self.path, self.numbers = path, np.flatnonzero(filled) + 1
         self.lines = [line for line, keep in zip(lines, filled, strict=True) if keep]
 
-    def check(self, wrong: Array, problem: str) -> None:
+    def check(self, wrong: Array | np.bool_, problem: str) -> None:
         for row in np.flatnonzero(wrong):
             raise InputError(f"{self.path}, line {self.numbers[row]}: {self.lines[row][:60]!r} {problem}.")
 

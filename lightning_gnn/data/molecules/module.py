@@ -1,5 +1,6 @@
 """The data module for molecules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -25,7 +26,7 @@ class MoleculeDataModule(DataModule):
     path: str | Path | None = None
     """A CSV, TSV, Excel, Parquet, .smi or SDF file, gzipped or not."""
     name: str | None = None
-    """A public set: esol, freesolv, lipo, bace, bbbp, tox21, clintox, hiv or chembl2321810."""
+    """A public set: esol, freesolv, lipo, bace, bbbp, tox21, clintox, hiv, chembl2321810 or descriptors."""
     frame: Any = None
     """A pandas DataFrame, in place of a file."""
     targets: list[str | int] | str | None = None
@@ -61,7 +62,9 @@ class MoleculeDataModule(DataModule):
 
     def find_targets(self) -> tuple[Target, ...]:
         molecules, table = self.molecules, self.molecules.table
-        named = self.targets or (SETS[public_name(self.name)].targets if self.name else None)
+        named: Sequence[str | int] | str | None = self.targets
+        if self.name and not named:
+            named = SETS[public_name(self.name)].targets or [name for name in table.columns if name != "smiles"]
         inputs = [molecules.smiles_column, *molecules.extra_columns]
         if self.split_column is not None:
             inputs.append(table.name_of(self.split_column))

@@ -1,4 +1,4 @@
-"""The MoleculeNet sets (Wu et al., 2018), and the example data that RDKit installs."""
+"""The MoleculeNet sets (Wu et al., 2018), the example data that RDKit installs, and the pretraining set."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +19,7 @@ _TOX21_STRESS = ("SR-ARE", "SR-ATAD5", "SR-HSE", "SR-MMP", "SR-p53")
 class PublicSet(NamedTuple):
     download: str
     targets: tuple[str, ...]
+    """Empty where all other columns are."""
     smiles_column: str = "smiles"
 
 
@@ -32,6 +33,7 @@ SETS = {
     "clintox": PublicSet("clintox.csv.gz", ("FDA_APPROVED", "CT_TOX")),
     "hiv": PublicSet("HIV.csv", ("HIV_active",)),
     "chembl2321810": PublicSet("", ("Act",)),
+    "descriptors": PublicSet("", ()),
 }
 
 
@@ -46,6 +48,11 @@ def read_public(name: str) -> Table:
     if download:
         file = download.removesuffix(".gz")
         table = read_table(fetch_public(f"moleculenet/{name}/raw", {file: f"{URL}/{download}"}) / file, is_molecule_row)
+    elif name == "descriptors":
+        from lightning_gnn.data.molecules.pool import pool_frame
+
+        sets = (read_public(other).text(facts.smiles_column) for other, facts in SETS.items() if facts.download)
+        table = Table(name, pool_frame([smiles for column in sets for smiles in column.tolist()]))
     else:
         table = _read_rdkit_example()
     return replace(table, source=name, structure_column=SETS[name].smiles_column)

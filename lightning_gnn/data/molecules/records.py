@@ -25,6 +25,7 @@ from lightning_gnn.graph.packed import Array, PackedGraphs, pointers
 from lightning_gnn.spec import Encoding
 
 _ROWS_PER_CHUNK = 10_000
+_MOST_ATOMS_DRAWN = 200
 
 
 class Molecules(Records):
@@ -113,6 +114,18 @@ class Molecules(Records):
 
     def structure(self, items: Array) -> Sequence[object]:
         return [self.table.text(self.smiles_column).iloc[items].tolist()]
+
+    def picture(self, position: int) -> bytes | None:
+        try:
+            from rdkit.Chem.Draw import rdMolDraw2D
+        except ImportError:  # it needs X11's libraries, which slim images lack
+            return None
+        molecule = featurizer.parse(str(self.table.cells(self.smiles_column).iloc[position]).strip())
+        if isinstance(molecule, str) or molecule.GetNumAtoms() > _MOST_ATOMS_DRAWN:
+            return None
+        drawing = rdMolDraw2D.MolDraw2DCairo(240, 130)
+        drawing.DrawMolecule(molecule)
+        return bytes(drawing.GetDrawingText())
 
     @cached_property
     def _graphs(self) -> PackedGraphs:

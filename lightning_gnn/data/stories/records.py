@@ -112,5 +112,9 @@ class Questions(Records):
     def answer_names(self, position: int, target: Target) -> Sequence[str]:
         return target.classes or self.names[position]
 
+    def caption(self, position: int, targets: Sequence[str]) -> str:
+        facts = ", ".join(f"{a} –{relation}→ {b}" for a, relation, b in self.questions[position].facts)
+        return f"{self.table.frame['question'].iloc[position]} · {facts[:600]}"
+
     def structure(self, items: Array) -> Sequence[object]:
         return [(sorted(q.facts), q.type, q.arguments) for q in map(self.questions.__getitem__, items)]

@@ -17,7 +17,9 @@ _SD_FIELD = re.compile(r"^>[^<\n]*<([^>\n]*)>.*\n((?:.*\S.*\n)*)", re.MULTILINE)
 def smi_rows(path: Path) -> tuple[list[str], Iterator[Row]]:
     """Lines of a SMILES and, after white space, a name; or of the columns that a header names."""
     numbered = enumerate((line.strip() for line in text_lines(path)), start=1)
-    lines = ((number, line) for number, line in numbered if line and not line.startswith("#"))
+    lines: Iterator[tuple[int, str]] = (
+        (number, line) for number, line in numbered if line and not line.startswith("#")
+    )
     first = next(lines, None)
     if first is None:
         raise InputError(f"{path} is empty.")

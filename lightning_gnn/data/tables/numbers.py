@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,7 +65,7 @@ def _parse_written(text: pd.Series, *, decimal_comma_file: bool) -> Numbers:
     codes, distinct = pd.factorize(text)
     bounds, point, comma = np.array([_readings(cell) for cell in distinct]).T
     only_point, only_comma = np.isnan(comma) & ~np.isnan(point), np.isnan(point) & ~np.isnan(comma)
-    values: NDArray[Any] = np.where(np.isnan(point), comma, point)
+    values = np.array(np.where(np.isnan(point), comma, point))
     unsure = np.abs(point - comma) > 0
     has_comma = np.array(["," in cell for cell in distinct])
     if only_comma.any() and not only_point.any():

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from statistics import median_low
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -21,7 +22,7 @@ from lightning_gnn.files import PathLike, existing_file
 
 log = logging.getLogger(__name__)
 
-TableSource = PathLike | pd.DataFrame
+TableSource: TypeAlias = PathLike | pd.DataFrame
 IsData = Callable[[list[str]], bool]
 """Tells a row of data from a header or title, so that a file with no header loses no row."""
 

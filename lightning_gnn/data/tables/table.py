@@ -1,8 +1,10 @@
 """A table as the user wrote it, which can say where any cell came from."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -27,7 +29,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return [str(name).strip() for name in self.frame.columns]
 
@@ -63,7 +65,7 @@ class Table:
         text = self.text(name)
         return text.mask(text.isin(_MISSING), "")
 
-    def where(self, position: int, column: str | None = None) -> str:
+    def where(self, position: int | np.integer[Any], column: str | None = None) -> str:
         place = f"{self.source}, {self.row_word} {self.frame.index[position]}"
         return place if column is None else f"{place}, column {column!r}"
 

@@ -10,6 +10,7 @@ from lightning_gnn.cache import Arrays, cached_arrays, digest
 from lightning_gnn.errors import require
 from lightning_gnn.graph.fields.assembly import TYPE_BITS, fill_fields
 from lightning_gnn.graph.packed import Array, PackedGraphs
+from lightning_gnn.memory import require_memory
 from lightning_gnn.progress import progress_bar
 
 LABELINGS = ("wl", "closeness", "betweenness", "degree")
@@ -29,6 +30,8 @@ def build_fields(graphs: PackedGraphs, labeling: str, *, width: int, size: int, 
     """
     types = np.zeros(graphs.edge_index.shape[1], np.int64) if graphs.edge_type is None else graphs.edge_type
     require(types.max(initial=0) < 2**TYPE_BITS - 1, f"PatchySAN takes at most {2**TYPE_BITS - 1:,} edge types.")
+    shape = (len(graphs), width, size, *[size] * edges)
+    require_memory(shape, "PatchySAN: the receptive fields", "Lower its width or size.", item_size=2 if edges else 4)
     fields = np.empty((len(graphs), width, size), np.int32)
     matrices = np.zeros((len(graphs), width * edges, size, size), np.int16)
     settings = np.array([LABELINGS.index(labeling), stride, MOST_STEPS])
