@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from tests.helpers import SMILES, molecule_rows, run, write_rows
+from tests.helpers import SMILES, FileServer, loopback, molecule_rows, run, write_rows
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
@@ -22,7 +22,13 @@ def isolated_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LIGHTNING_GNN_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("OMP_NUM_THREADS", "1")
-        patch.delenv("LIGHTNING_GNN_DATA", raising=False)
+        patch.setenv("WANDB_MODE", "offline")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("wandb")))
+        for name in ("LIGHTNING_GNN_DATA", "LIGHTNING_GNN_ZOO", "WANDB_API_KEY"):
+            patch.delenv(name, raising=False)
         yield
 
 
@@ -30,6 +36,27 @@ def isolated_home(tmp_path_factory):
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def said(caplog):
+    """What the product has logged, as `said.text`."""
+    caplog.set_level("INFO", "lightning_gnn")
+    return caplog
+
+
+@pytest.fixture
+def server():
+    """The address at which the folder `served` is served."""
+    Path("served").mkdir()
+    with loopback(FileServer) as address:
+        yield address
+
+
+@pytest.fixture
+def own_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("LIGHTNING_GNN_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
 
 
 @pytest.fixture
@@ -50,5 +77,5 @@ def molecule_run(tmp_path_factory, molecule_file, isolated_home):
     """A finished run that predicts `size`, a number, and `polar`, yes or no."""
     folder = tmp_path_factory.mktemp("run")
     data = ["--data.path", molecule_file, "--data.targets", "[size,polar]", "--data.split", "random"]
-    run("fit", "--recipe", "molecules", *data, "--trainer.max_epochs", 15, "--run_dir", folder)
+    run("fit", "--recipe", "molecules", *data, "--trainer.max_epochs", 60, "--run_dir", folder)
     return folder

@@ -1,7 +1,11 @@
 import contextlib
 import csv
+import http.server
 import io
 import json
+import socket
+import sys
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,6 +73,13 @@ def run(*args, status=0):
             actual = stop.code
     assert actual == status, err.getvalue()
     return Result(out.getvalue(), err.getvalue())
+
+
+def fit_molecules(path, *more, command="fit", epochs=2, run_dir="run", status=0):
+    """A quick run on the `size` of a file of `molecule_rows`."""
+    data = ["--data.path", path, "--data.targets", "[size]", "--data.split", "random"]
+    quick = ["--trainer.max_epochs", epochs, "--report", "false", "--run_dir", run_dir]
+    return run(command, "--recipe", "molecules", *data, *quick, *more, status=status)
 
 
 def metrics(folder):
@@ -159,3 +170,56 @@ def rings_and_paths(folder):
         for make, name in ((nx.cycle_graph, "ring"), (nx.path_graph, "path"))
     ]
     return write_tu(folder, *zip(*shapes, strict=True))
+
+
+def communities(folder=".", size=20):
+    """Three groups of nodes that mostly link among themselves. Every fifth node has no label."""
+    graph, rng = nx.planted_partition_graph(3, size, 0.4, 0.02, seed=0), np.random.default_rng(0)
+    groups = ["red", "green", "blue"]
+    nodes = [["id", "score", "shade", "group"]]
+    for node in graph:
+        shade = groups[node // size if rng.random() < 0.8 else rng.integers(3)] + "ish"
+        nodes.append(
+            [f"n{node}", round(node // size + rng.normal(0, 0.7), 2), shade, groups[node // size] * bool(node % 5)]
+        )
+    edges = [["source", "target"], *([f"n{a}", f"n{b}"] for a, b in graph.edges)]
+    return write_rows(Path(folder, "nodes.csv"), nodes), write_rows(Path(folder, "edges.csv"), edges)
+
+
+def weights(checkpoint):
+    return torch.load(checkpoint, weights_only=True)["state_dict"]
+
+
+def command(*args):
+    return [sys.executable, "-m", "lightning_gnn", *map(str, args)]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def loopback(handler):
+    """Serve on this machine alone, and yield the address."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class FileServer(http.server.SimpleHTTPRequestHandler):
+    """Serves the folder `served`. A file with a `.cut` file beside it is cut off halfway."""
+
+    def __init__(self, *args):
+        super().__init__(*args, directory="served")
+
+    def copyfile(self, source, output):
+        content = source.read()
+        output.write(content[: len(content) // 2] if Path(f"served{self.path}.cut").exists() else content)
+
+    def log_message(self, *_):
+        pass

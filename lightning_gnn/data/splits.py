@@ -54,8 +54,11 @@ class Population:
         rarest_first = np.lexsort((strata, np.bincount(strata)[strata]))
         stratum_of_group = strata[rarest_first][np.unique(groups[rarest_first], return_index=True)[1]]
 
-        # A group that would fill over half of a part is left for training.
-        largest = max(1.0, min((f for f in fractions if f), default=0) * len(items) / 2)
+        # A group that would fill over half of a part is left for training, unless the smaller ones are too few.
+        asked, ascending = np.flatnonzero(fractions), np.sort(sizes)
+        needed = max(len(asked) - 1, int(np.searchsorted(ascending.cumsum(), sum(fractions) * len(items) / 2)))
+        half_part = min((f for f in fractions if f), default=0) * len(items) / 2
+        largest = max(half_part, ascending[max(min(needed, len(sizes) - 2), 0)])
         order = np.random.default_rng(seed).permutation(np.flatnonzero(sizes <= largest))
         # Each stratum's groups are spread evenly along one line, from which the parts are cut.
         place = np.zeros(len(sizes))
@@ -65,8 +68,11 @@ class Population:
         order = order[place[order].argsort(kind="stable")]
         wanted = np.cumsum([max(1, round(f * len(items))) if f else 0 for f in fractions], dtype=float)
         wanted *= min(1, sizes[order].sum() / max(wanted[-1], 1))
-        part_of_group = np.full(len(sizes), len(fractions))
-        part_of_group[order] = np.searchsorted(wanted, sizes[order].cumsum() - sizes[order] / 2)
+        ends = np.searchsorted(sizes[order].cumsum() - sizes[order] / 2, wanted, "right")
+        part_of_group, start = np.full(len(sizes), len(fractions)), 0
+        for later, part in zip(range(len(asked) - 1, -1, -1), asked, strict=True):
+            end = max(min(ends[part], len(order) - later), start + 1)  # each part gets a group at least
+            part_of_group[order[start:end]], start = part, end
         return [items[part_of_group[groups] == part] for part in (len(fractions), *range(len(fractions)))]
 
     def split(self, method: str, sizes: Sequence[float], seed: int) -> Split:

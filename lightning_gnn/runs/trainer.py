@@ -7,7 +7,9 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+from lightning_gnn.errors import InputError
 from lightning_gnn.progress import progress_bar
 
 DEFAULTS: dict[str, Any] = {
@@ -27,7 +29,10 @@ def make_trainer(options: Mapping[str, Any], *own: Callback) -> Trainer:
     options["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in callbacks)
     if options.get("enable_progress_bar") is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
         callbacks.append(TrainingBar())
-    return Trainer(**{**options, "callbacks": callbacks})
+    try:
+        return Trainer(**{**options, "callbacks": callbacks})
+    except (MisconfigurationException, ValueError, TypeError) as error:
+        raise InputError(f"The Trainer's settings cannot be used: {error}") from error
 
 
 class TrainingBar(ProgressBar):

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self, get_args
 import lightning
 import pandas as pd
 import torch
-from lightning import Callback, LightningModule
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import EarlyStopping
 from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.plugins.io import TorchCheckpointIO
@@ -192,7 +192,7 @@ class Task(LightningModule, ABC):
         if self._source is not None:
             data.require_format(self._source[0].encoding)
             spec = replace(spec, encoding=data.records.inherit(self._source[0].encoding, data.parts.train))
-        elif self.backbone is not None and spec.encoding.level == self.level:
+        elif self.backbone is not None and spec.encoding.level == self.level == "graph":
             self.backbone = self.backbone.adapt(data.graphs(spec.encoding), data.parts.train)
         with torch.random.fork_rng(devices=[]):  # so that it matters not when, or on which rank, this is done
             self.bind(spec)
@@ -327,6 +327,18 @@ class Task(LightningModule, ABC):
         self.seed = saved["seed"]
         self.origin = saved["origin"] and Origin(**saved["origin"])
 
+    def state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        """A spawned process hands back this alone, so there it also says which layers to build."""
+        weights = super().state_dict(*args, **kwargs)
+        if self._spec is not None and self._trainer is not None and spawns(self.trainer):
+            self.on_save_checkpoint(weights._metadata.setdefault(KEY, {}))
+        return weights
+
+    def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
+        if described := getattr(state_dict, "_metadata", {}).get(KEY):
+            self.on_load_checkpoint(described)
+        return super().load_state_dict(state_dict, *args, **kwargs)
+
     def to_checkpoint(self) -> Checkpoint:
         """All that prediction needs, with no training state."""
         weights = {name: value.detach().to("cpu", copy=True) for name, value in self.state_dict().items()}
@@ -355,6 +367,10 @@ class Task(LightningModule, ABC):
             changes.pop(lightning_option, None)
         task = cls.from_checkpoint(read_checkpoint(checkpoint_path), checkpoint_path, **changes)
         return task.to(map_location) if isinstance(map_location, str | torch.device) else task
+
+
+def spawns(trainer: Trainer) -> bool:
+    return getattr(trainer.strategy, "_start_method", "popen") != "popen"
 
 
 def _saved_settings(checkpoint: Checkpoint) -> dict[str, Any]:

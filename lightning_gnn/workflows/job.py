@@ -8,9 +8,11 @@ from typing import Any
 from lightning import Trainer
 from lightning.pytorch.loggers import Logger, WandbLogger
 
+from lightning_gnn.errors import require
 from lightning_gnn.files import PathLike
 from lightning_gnn.runs.keeper import Keeper
 from lightning_gnn.runs.trainer import make_trainer
+from lightning_gnn.tasks.base import spawns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,4 +41,6 @@ class Job:
         return next((logger for logger in self.loggers if isinstance(logger, WandbLogger)), None)
 
     def make_trainer(self, keeper: Keeper) -> Trainer:
-        return make_trainer({**self.trainer, "logger": self.loggers or self.trainer.get("logger", False)}, keeper)
+        trainer = make_trainer({**self.trainer, "logger": self.loggers or self.trainer.get("logger", False)}, keeper)
+        require(not spawns(trainer), "A run folder cannot be kept under a spawning strategy. Use the strategy 'ddp'.")
+        return trainer

@@ -113,11 +113,7 @@ def announce(task: Task, data: DataModule) -> None:
 
 def train(trainer: Trainer, keeper: Keeper, task: Task, data: DataModule, last: Path | None) -> None:
     """Fit, and leave the task with its best weights."""
-    require(
-        getattr(trainer.strategy, "_start_method", "popen") == "popen",
-        "A run folder cannot be kept under a spawning strategy. Use --trainer.strategy ddp.",
-    )
-    with stopping_on_sigterm(trainer):
+    with stopping_on_signals(trainer):
         trainer.fit(task, data, ckpt_path=last)
     require(keeper.best, "Nothing was trained. Check --trainer.max_epochs and the Trainer's limits.")
     assert keeper.best is not None
@@ -138,7 +134,7 @@ def _hold_out(trainer: Trainer, task: Task, data: DataModule, stage: str) -> Hel
     trainer.loggers = [logger for logger in trainer.loggers if not isinstance(logger, WandbLogger)]
     task.outputs = None
     if len(getattr(data.parts, stage)):
-        with stopping_on_sigterm(trainer):
+        with stopping_on_signals(trainer):
             (trainer.test if stage == "test" else trainer.validate)(task, data, verbose=False)
     if task.outputs is None:
         return None
@@ -175,12 +171,14 @@ def present(finished: Finished, job: Job, run: WandbRun | None) -> None:
 
 
 @contextmanager
-def stopping_on_sigterm(trainer: Trainer) -> Iterator[None]:
-    """Lightning answers SIGTERM with status 0, or not at all outside the training loop."""
+def stopping_on_signals(trainer: Trainer) -> Iterator[None]:
+    """Lightning answers Ctrl-C with status 1, and SIGTERM with 0, or not at all outside the training loop."""
     try:
         yield
     except SIGTERMException:
         raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as stop:
+        raise stop.__context__ if isinstance(stop.__context__, KeyboardInterrupt) else stop from None
     if trainer.received_sigterm:
         raise SystemExit(128 + signal.SIGTERM)
 

@@ -84,7 +84,7 @@ def featurize(smiles: Sequence[str], with_identity: bool = False) -> Arrays:
 
     atom_counts, edge_counts = np.array(sizes, np.int64).reshape(-1, 2).T
     source, target, order = np.concatenate(bonds, axis=1)
-    edge_type: NDArray[Any] = np.searchsorted([1, 1.5, 2], order)
+    edge_type = np.digitize(np.asarray(order), [1, 1.5, 2], right=True)
     facts = np.fromiter(chain.from_iterable(atoms), np.int64).reshape(-1, 5)
     owner = target.astype(np.int64) + (atom_counts.cumsum() - atom_counts).repeat(edge_counts)
     columns = _columns(facts, np.array(polar_area), owner, edge_type, np.array(ring_atoms, np.int64).reshape(-1, 2))
