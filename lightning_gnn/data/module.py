@@ -151,8 +151,9 @@ class DataModule(LightningDataModule, ABC):
     def train_dataloader(self) -> Loader:
         task = self._task()
         loader = self._loader(self.parts.train, self.batch_size)
-        loader.epoch_seed = lambda: (task.seed, task.current_epoch) if task else (self.split_seed, 0)
         loader.keep = len(loader) == 1 and self.sampled_neighbours() is None
+        if not loader.keep:
+            loader.epoch_seed = lambda: (task.seed, task.current_epoch) if task else (self.split_seed, 0)
         return loader
 
     def val_dataloader(self) -> Loader:

@@ -15,6 +15,7 @@ from torch_geometric.data import Data
 
 from lightning_gnn.graph.ops import Features
 from lightning_gnn.graph.sparse import Pattern, SparseMatrix
+from lightning_gnn.graph.typed import TypedAdjacency
 
 Normalization = Literal["symmetric", "mean"]
 
@@ -88,56 +89,6 @@ def normalized_adjacency(graph: Data, normalization: Normalization, layers: int)
         return SparseMatrix(Pattern(rows, columns, shape), values)
 
     return list(map(cache(cut), _layer_shapes(graph, layers)))
-
-
-class TypedAdjacency:
-    """Σ_t A_t (X W_t + b_t), with the sums of each direction side by side.
-
-    Most nodes have edges of few types. So states are summed per (type, node) pair that occurs,
-    only those sums meet their type's matrix, and a second sparse product collects them.
-    """
-
-    def __init__(
-        self,
-        target: Tensor,
-        source: Tensor,
-        weight: Tensor,
-        channel: Tensor,
-        *,
-        shape: tuple[int, int],
-        types: int,
-        directions: int,
-    ) -> None:
-        self.shape = shape
-        nodes = shape[0]
-        key, order = (channel * nodes + target).sort(stable=True)
-        pairs, pair_of_edge = key.unique_consecutive(return_inverse=True)
-        pair_channel, pair_node = pairs // nodes, pairs % nodes
-        weight = weight.index_select(0, order)
-        self._sum_per_pair = SparseMatrix(
-            Pattern(pair_of_edge, source.index_select(0, order), (len(pairs), shape[1])), weight
-        )
-        self._pairs_per_channel = pair_channel.bincount(minlength=types * directions).tolist()
-        self._weight_per_pair = weight.new_zeros(len(pairs)).index_add(0, pair_of_edge, weight)
-        self._collect = SparseMatrix(
-            Pattern(
-                pair_node * directions + pair_channel // types,
-                torch.arange(len(pairs), device=pairs.device),
-                (nodes * directions, len(pairs)),
-            ),
-            weight.new_ones(len(pairs)),
-        )
-
-    def propagate(self, x: Tensor, weights: Tensor, biases: Tensor | None) -> Tensor:
-        """`weights` and `biases` hold the types of incoming edges, then those of outgoing ones."""
-        sums = (self._sum_per_pair @ x).split(self._pairs_per_channel)
-        messages = [total @ weight for total, weight in zip(sums, weights, strict=True)]
-        del sums
-        if biases is not None:
-            counts = self._weight_per_pair.split(self._pairs_per_channel)
-            for message, count, bias in zip(messages, counts, biases, strict=True):
-                message.addmm_(count[:, None].to(message.dtype), bias[None].to(message.dtype))
-        return (self._collect @ torch.cat(messages)).view(self.shape[0], -1)
 
 
 @_kept_on_graph("edge_index", "edge_weight", "edge_type")

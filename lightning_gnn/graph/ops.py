@@ -1,6 +1,6 @@
 """Stand-ins for torch operations that are slow on the CPU, or that refuse sparse features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -29,6 +29,14 @@ def _dropout_mask(x: Tensor, rate: float) -> Tensor:
     dropped = min(round(rate * 2**16), 2**16 - 1)
     keep = uniform.float().sub_(dropped - 2**15 - 1).clamp_(0, 1)
     return keep.mul_(2**16 / (2**16 - dropped)).to(x.dtype)
+
+
+def as_autocast(*tensors: Tensor) -> Sequence[Tensor]:
+    """The tensors in the dtype of mixed precision, if that is on. Autocast itself leaves in-place products out."""
+    device = tensors[0].device.type
+    if not torch.is_autocast_enabled(device):
+        return tensors
+    return [tensor.to(torch.get_autocast_dtype(device)) for tensor in tensors]
 
 
 def tanh(x: Tensor) -> Tensor:

@@ -1,16 +1,17 @@
 """The gated graph neural network of Li, Tarlow, Brockschmidt and Zemel (2016)."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 from torch_geometric.data import Data
 
 from lightning_gnn.errors import require
 from lightning_gnn.graph.adjacency import node_features, typed_adjacency
-from lightning_gnn.graph.ops import dense, dropout, in_row_blocks, tanh
+from lightning_gnn.graph.gates import gated_update_gradients
+from lightning_gnn.graph.ops import as_autocast, dense, dropout, in_row_blocks, tanh
 from lightning_gnn.models.backbone import Backbone
 from lightning_gnn.spec import DataSpec
 
@@ -93,6 +94,21 @@ class GGNNNetwork(nn.Module):
         return dense(dropout(x, self.settings.dropout, self.training))
 
     def update(self, y: Tensor, x: Tensor) -> Tensor:
-        u, r = torch.sigmoid(self.w1_w3(y) + self.w2_w4(x)).chunk(2, dim=1)
-        candidate = tanh(self.w5(y) + self.w6(r * x))
-        return x + u * (candidate - x)
+        gates = (self.w1_w3.weight, self.w2_w4.weight, self.w1_w3.bias)
+        candidate = (self.w5.weight, self.w6.weight, self.w5.bias)
+        updated: Tensor = GatedUpdate.apply(*as_autocast(y, x, *gates, *candidate))
+        return updated
+
+
+class GatedUpdate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, y: Tensor, x: Tensor, *weights: Tensor) -> Tensor:
+        w1_w3, w2_w4, gate_bias, w5, w6, bias = weights
+        gates = linear(y, w1_w3, gate_bias).addmm_(x, w2_w4.T).sigmoid_()  # σ(W1 Y + W2 X) and σ(W3 Y + W4 X)
+        u, r = gates.chunk(2, dim=1)
+        reset_x = r * x
+        candidate = tanh(linear(y, w5, bias).addmm_(reset_x, w6.T))  # tanh(W5 Y + W6 (R ⊙ X))
+        ctx.save_for_backward(y, x, gates, reset_x, candidate, w1_w3, w2_w4, w5, w6)
+        return x.lerp(candidate, u)  # (1 − U) ⊙ X + U ⊙ X~
+
+    backward = staticmethod(gated_update_gradients)

@@ -239,6 +239,10 @@ class Task(LightningModule, ABC):
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate_factor(self.schedule, max(int(steps), 1)))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        in_place = device.type == "cpu" and isinstance(batch, Data) and batch.x.is_cpu
+        return batch if in_place else super().transfer_batch_to_device(batch, device, dataloader_idx)
+
     def on_train_epoch_start(self) -> None:
         self._epoch_losses = []
 

@@ -87,7 +87,7 @@ def data(molecule_file):
         {"optimizer": "adam", "readout": "sum"},
         {"optimizer": "adamw", "schedule": "cosine"},
         {"optimizer": "muon", "schedule": "linear", "lr": 0.01},
-        {"optimizer": "rmsprop", "readout": "mean", "feature_sums": True},
+        {"optimizer": "rmsprop", "readout": "mean", "feature_sums": True, "schedule": "linear"},
         {"optimizer": "sgd", "readout_tanh": True, "lr": 0.01},
     ],
     ids=lambda settings: settings["optimizer"],
