@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 OURS = [sys.executable, "-m", "lightning_gnn"]
+SILENT = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
 
 
 class Usage(NamedTuple):
@@ -60,7 +61,7 @@ def metrics_of(*args: object, run_dir: Path | None = None) -> dict[str, float]:
 
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
         folder = run_dir or Path(scratch)
-        if main([*map(str, args), "--run_dir", str(folder), "--trainer.enable_progress_bar", "false"]):
+        if main([*map(str, args), "--run_dir", str(folder), "--trainer.enable_progress_bar=false", "--report=false"]):
             sys.exit(1)
         return json.loads((folder / "metrics.json").read_text())
 

@@ -28,17 +28,21 @@ def chemprop() -> Path:
 
 def train_ours(name: str, split: int, folder: Path, *more: object) -> tuple[Usage, dict[str, float]]:
     data = ["--data.path", data_root() / f"splits/{name}.csv", "--data.split_column", f"split{split}"]
-    usage = measure(
-        [*OURS, "fit", "--recipe", "molecules", *data, "--data.targets", "[y]", "--run_dir", folder, *more],
-        **ONE_THREAD,
-    )
+    data += ["--data.targets=[y]", f"--trainer.accelerator={OPTIONS.device}"]
+    usage = measure([*OURS, "fit", "--recipe", "molecules", *data, "--run_dir", folder, *more], **ONE_THREAD)
     return usage, json.loads((folder / "metrics.json").read_text())
 
 
 def train_theirs(name: str, split: int, folder: Path, *more: object) -> Usage:
     kind = "regression" if KINDS[name] == "rmse" else "classification"
     data = ["-i", data_root() / f"splits/{name}.csv", "-s", "smiles", "--splits-column", f"split{split}"]
-    return measure([chemprop(), "train", *data, "--target-columns", "y", "-t", kind, "-o", folder, *more], **ONE_THREAD)
+    data += ["--target-columns", "y", "--accelerator", OPTIONS.device]
+    return measure([chemprop(), "train", *data, "-t", kind, "-o", folder, *more], **ONE_THREAD)
+
+
+def predict_ours(scratch: Path) -> list[object]:
+    where = [] if OPTIONS.device == "cpu" else [f"--trainer.accelerator={OPTIONS.device}"]
+    return [*OURS, "predict", scratch / "ours", scratch / "in.csv", "-o", scratch / "out.csv", *where]
 
 
 def training(names: list[str], scratch: Path, *, with_peer: bool) -> None:
@@ -73,21 +77,14 @@ def prediction(scratch: Path, rounds: int) -> None:
     train_ours("freesolv", 0, scratch / "ours", "--trainer.max_epochs", 3)
     train_theirs("freesolv", 0, scratch / "theirs", "--epochs", 3)
     table = pd.read_csv(write_smiles(20_100, scratch / "in.csv"))
-    table[table.smiles.map(is_smiles)].head(20_000).to_csv(
-        scratch / "in.csv", index=False
-    )  # Chemprop stops at a bad one
+    readable = table[table.smiles.map(is_smiles)]  # Chemprop stops at a bad one
+    readable.head(20_000).to_csv(scratch / "in.csv", index=False)
+    files = ["--model-paths", scratch / "theirs/model_0/best.pt", "-i", scratch / "in.csv", "-o", scratch / "out.csv"]
     commands = {
-        "lightning-gnn": [*OURS, "predict", scratch / "ours", scratch / "in.csv"],
-        "chemprop": [
-            chemprop(),
-            "predict",
-            "--model-paths",
-            scratch / "theirs/model_0/best.pt",
-            "-i",
-            scratch / "in.csv",
-        ],
+        "lightning-gnn": predict_ours(scratch),
+        "chemprop": [chemprop(), "predict", *files, "--accelerator", OPTIONS.device],
     }
-    turns = [[measure([*command, "-o", scratch / "out.csv"]) for command in commands.values()] for _ in range(rounds)]
+    turns = [list(map(measure, commands.values())) for _ in range(rounds)]
     walls = [median(usage.wall for usage in usages) for usages in zip(*turns, strict=True)]
     header("20,000 molecules", "Wall s", "Peak MB", "Ratio")
     for name, wall, usage in zip(commands, walls, turns[0], strict=True):
@@ -98,8 +95,8 @@ def memory(scratch: Path) -> None:
     train_ours("freesolv", 0, scratch / "ours", "--trainer.max_epochs", 3)
     header("Molecules", "Wall s", "Peak MB")
     for count in (100_000, 1_000_000):
-        source = write_smiles(count, scratch / "in.csv")
-        usage = measure([*OURS, "predict", scratch / "ours", source, "-o", scratch / "out.csv"])
+        write_smiles(count, scratch / "in.csv")
+        usage = measure(predict_ours(scratch))
         row(f"{count:,}", f"{usage.wall:.0f}", f"{usage.megabytes:.0f}")
 
 
@@ -109,11 +106,12 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--without_peer", action="store_true", help="skip Chemprop's training, which takes 20 minutes")
-    options = parser.parse_args()
+    parser.add_argument("--device", default="cpu", help="cpu or cuda")
+    OPTIONS = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if options.what == "training":
-            training(options.sets, Path(folder), with_peer=not options.without_peer)
-        elif options.what == "prediction":
-            prediction(Path(folder), options.rounds)
+        if OPTIONS.what == "training":
+            training(OPTIONS.sets, Path(folder), with_peer=not OPTIONS.without_peer)
+        elif OPTIONS.what == "prediction":
+            prediction(Path(folder), OPTIONS.rounds)
         else:
             memory(Path(folder))

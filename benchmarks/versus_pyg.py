@@ -10,12 +10,12 @@ from statistics import median
 import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
-from torch.utils.flop_counter import FlopCounterMode
+from torch.utils.flop_counter import FlopCounterMode, addmm_flop
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.utils import from_smiles
 
-from benchmarks.common import header, medians, quiet, row
+from benchmarks.common import SILENT, header, medians, quiet, row
 from benchmarks.peers import GraphGCN, GraphGGNN, NodeGCN, SparseNodeGCN
 from lightning_gnn import GCN, GGNN, CitationDataModule, GraphTask, MoleculeDataModule, NodeTask
 from lightning_gnn.data.molecules.featurizer import FEATURES, featurize
@@ -42,11 +42,8 @@ def epoch_seconds(fits: list[Fit], epochs: int, **options: object) -> list[float
     for _ in range(OPTIONS.rounds):
         for fit, seconds in zip(fits, times, strict=True):
             model, data = fit()
-            silent = dict.fromkeys(
-                ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
-            )
             watch, where = Stopwatch(), {"accelerator": OPTIONS.device, "devices": 1}
-            Trainer(max_epochs=WARM_UP_EPOCHS + epochs + 1, callbacks=[watch], **where, **silent, **options).fit(
+            Trainer(max_epochs=WARM_UP_EPOCHS + epochs + 1, callbacks=[watch], **where, **SILENT, **options).fit(
                 model, **data
             )
             seconds += list(np.diff(watch.starts)[WARM_UP_EPOCHS:])
@@ -113,7 +110,7 @@ def ggnn() -> None:
         backbone, peer = GGNN(hidden_channels=width), partial(GraphGGNN, FEATURES, width, 4)
         seconds = molecule_epoch(f"Typed GGNN epoch on ESOL, {width} units", backbone, peer)
     data, matrix = molecules()[0], torch.rand(2048, 2048, device=OPTIONS.device)
-    with FlopCounterMode(display=False) as counter:
+    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.addmm_: addmm_flop}) as counter:
         backbone.build(data.spec)(data.graphs(data.spec.encoding).batch(data.parts.train)).sum().backward()
     peak = 2 * len(matrix) ** 3 / medians({"product": lambda: (matrix @ matrix)[0, 0].item()}, 5)["product"]
     rate = counter.get_total_flops() / seconds

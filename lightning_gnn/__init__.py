@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from lightning_gnn.tasks.properties import NodeTask as NodeTask
     from lightning_gnn.tasks.questions import QuestionTask as QuestionTask
     from lightning_gnn.workflows.cross_validation import cross_validate as cross_validate
+    from lightning_gnn.workflows.drawing import draw_fields as draw_fields
     from lightning_gnn.workflows.inference import embed as embed
     from lightning_gnn.workflows.inference import evaluate as evaluate
     from lightning_gnn.workflows.inference import predict as predict
@@ -52,6 +53,7 @@ _MODULES = {
     "SumReadout": "models.readouts",
     "TUDataModule": "data.graphs.module",
     "cross_validate": "workflows.cross_validation",
+    "draw_fields": "workflows.drawing",
     "embed": "workflows.inference",
     "evaluate": "workflows.inference",
     "list_pretrained": "zoo.cards",

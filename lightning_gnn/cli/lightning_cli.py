@@ -87,7 +87,8 @@ def _start_from_pretrained(cli: "GraphCLI", task: Task, configs: list[Path], ove
             log.info(f"Training from scratch, because {name} has another backbone.")
             cli.config.pretrained = None
             return
-        if any("backbone" in flag.split(".") for flag in flags):
+        asked = any("backbone" in flag.split(".") for flag in flags) or len(configs) > bool(recipe)
+        if asked and task.backbone is not None:
             log.warning(f"{name} has the backbone {source.backbone}, which is used in place of {task.backbone}.")
     log.info(f"Fine-tuning {name}.")
     task.start_from(source)

@@ -111,4 +111,4 @@ class GatedUpdate(torch.autograd.Function):
         ctx.save_for_backward(y, x, gates, reset_x, candidate, w1_w3, w2_w4, w5, w6)
         return x.lerp(candidate, u)  # (1 − U) ⊙ X + U ⊙ X~
 
-    backward = staticmethod(gated_update_gradients)
+    backward = staticmethod(gated_update_gradients)  # type: ignore[assignment]

@@ -1,33 +1,29 @@
-"""What all tasks share: binding to data, the training loop's steps, and the checkpoint."""
+"""What all tasks share: binding to data, and the steps of training, scoring and prediction."""
 
 import logging
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
-from typing import Any, ClassVar, Literal, Self, get_args
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
 
-import lightning
 import pandas as pd
 import torch
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, LightningModule
 from lightning.pytorch.callbacks import EarlyStopping
 from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.plugins.precision import MixedPrecision
-from torch import Tensor, nn
+from torch import Tensor
 from torch_geometric.data import Data
 
-from lightning_gnn import __version__
-from lightning_gnn.checkpoint import FORMAT, KEY, Checkpoint, SafeCheckpointIO, read_checkpoint
+from lightning_gnn.checkpoint import SafeCheckpointIO
 from lightning_gnn.data.module import DataModule
 from lightning_gnn.data.records import Records
 from lightning_gnn.data.targets import Labels
 from lightning_gnn.errors import InputError, listing, require
-from lightning_gnn.files import PathLike
-from lightning_gnn.models.backbone import Backbone
-from lightning_gnn.plain import class_path, find_subclass, plain
-from lightning_gnn.spec import DataSpec, Level
+from lightning_gnn.spec import DataSpec
+from lightning_gnn.tasks.described import DescribedModule
 from lightning_gnn.tasks.optimizers import OptimizerName, ScheduleName, make_optimizer, rate_factor
 from lightning_gnn.tasks.origin import Origin
 from lightning_gnn.tasks.outputs import Outputs
@@ -37,13 +33,10 @@ log = logging.getLogger(__name__)
 _HIGHER_IS_BETTER = ("accuracy", "auroc", "auprc", "r2")
 
 
-@dataclass(eq=False, repr=False)
-class Task(LightningModule, ABC):
+@dataclass(kw_only=True, eq=False, repr=False)
+class Task(DescribedModule):
     """The base of the tasks. Layers are built when a Trainer first brings data."""
 
-    backbone: Backbone | None = None
-    """The network's description. A task that starts from a trained model takes that model's."""
-    _: KW_ONLY
     optimizer: OptimizerName = "adam"
     """Weight decay is an L2 term of the loss, but decoupled from it under adamw and muon."""
     lr: float = 3e-3
@@ -63,33 +56,18 @@ class Task(LightningModule, ABC):
     freeze_backbone: bool = False
     """Whether to train only what follows the backbone."""
 
-    level: ClassVar[Level]
-
     def __post_init__(self) -> None:
-        super().__init__()
-        require(
-            self.backbone is None or isinstance(self.backbone, Backbone),
-            f"backbone must be a description such as GCN(), not a {type(self.backbone).__name__}.",
-        )
+        super().__post_init__()
         for name, choices in (("optimizer", OptimizerName), ("schedule", ScheduleName)):
             require(getattr(self, name) in get_args(choices), f"{name} must be one of {listing(get_args(choices))}.")
         require(min(self.lr, self.weight_decay, self.backbone_lr or 0) >= 0, "Rates and decay cannot be negative.")
-        self.save_hyperparameters(self.settings())
-        self.network: nn.Module
-        self.seed = 0
-        self.origin: Origin | None = None
         self.outputs: Outputs | None = None
         """The last validation or test, gathered from all ranks."""
-        self._spec: DataSpec | None = None
         self._source: tuple[DataSpec, dict[str, Tensor]] | None = None
         self._steps: list[Outputs] = []
         self._epoch_losses: list[float] = []
 
     # What a kind of task defines.
-
-    @abstractmethod
-    def build_layers(self, spec: DataSpec, backbone: Backbone) -> None:
-        """Create `self.network` from the backbone, and whatever follows it."""
 
     @abstractmethod
     def losses(self, output: Any, batch: Data) -> Tensor:
@@ -121,22 +99,6 @@ class Task(LightningModule, ABC):
 
     # Binding to data.
 
-    @property
-    def spec(self) -> DataSpec:
-        if self._spec is None:
-            raise InputError(f"This {type(self).__name__} has no layers yet. Fit it, or load a checkpoint.")
-        return self._spec
-
-    @property
-    def network_channels(self) -> int:
-        channels = getattr(self.network, "out_channels", None)
-        if not isinstance(channels, int):
-            raise InputError(f"The module that {type(self.backbone).__name__} builds must have `out_channels`.")
-        return channels
-
-    def settings(self) -> dict[str, Any]:
-        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}
-
     def start_from(self, source: LightningModule) -> Self:
         """Fine-tune: take a trained model's encoding and backbone. The head and the scaling are new."""
         if not isinstance(source, Task):
@@ -152,18 +114,8 @@ class Task(LightningModule, ABC):
         return copy
 
     def bind(self, spec: DataSpec) -> None:
-        """Build fresh layers for a spec."""
-        if self.backbone is None:
-            raise InputError(f"{type(self).__name__} needs a backbone, such as GCN() or GGNN().")
-        require(
-            spec.encoding.level == self.level,
-            f"{type(self).__name__} predicts for a {self.level}, but this data has its targets on each "
-            f"{spec.encoding.level}. Use {spec.encoding.level.title()}Task.",
-        )
-        self._spec = spec
-        self.build_layers(spec, self.backbone)
+        super().bind(spec)
         self.network.requires_grad_(not self.freeze_backbone)
-        self.save_hyperparameters(self.settings())
 
     def setup(self, stage: str) -> None:
         strategy, data = self.trainer.strategy, getattr(self.trainer, "datamodule", None)
@@ -308,76 +260,3 @@ class Task(LightningModule, ABC):
 
     def predict_step(self, batch: Data, batch_idx: int = 0) -> Tensor:
         return self.estimates(self(batch), batch)
-
-    # Checkpoints.
-
-    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
-        checkpoint["hyper_parameters"] = self.settings()
-        checkpoint[KEY] = {
-            "format": FORMAT,
-            "version": __version__,
-            "task": class_path(type(self)),
-            "spec": self.spec.to_dict(),
-            "seed": self.seed,
-            "origin": self.origin and self.origin._asdict(),
-        }
-
-    def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
-        saved = checkpoint[KEY]
-        spec, backbone = DataSpec.from_dict(saved["spec"]), _saved_settings(checkpoint)["backbone"]
-        if (spec, backbone) != (self._spec, self.backbone):
-            self.backbone = backbone
-            self.bind(spec)
-        self.seed = saved["seed"]
-        self.origin = saved["origin"] and Origin(**saved["origin"])
-
-    def state_dict(self, *args: Any, **kwargs: Any) -> Any:
-        """A spawned process hands back this alone, so there it also says which layers to build."""
-        weights = super().state_dict(*args, **kwargs)
-        if self._spec is not None and self._trainer is not None and spawns(self.trainer):
-            self.on_save_checkpoint(weights._metadata.setdefault(KEY, {}))
-        return weights
-
-    def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
-        if described := getattr(state_dict, "_metadata", {}).get(KEY):
-            self.on_load_checkpoint(described)
-        return super().load_state_dict(state_dict, *args, **kwargs)
-
-    def to_checkpoint(self) -> Checkpoint:
-        """All that prediction needs, with no training state."""
-        weights = {name: value.detach().to("cpu", copy=True) for name, value in self.state_dict().items()}
-        checkpoint = {"state_dict": weights, "pytorch-lightning_version": lightning.__version__}
-        self.on_save_checkpoint(checkpoint)
-        return checkpoint
-
-    @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint, source: PathLike, **changes: Any) -> Self:
-        """The task that a checkpoint holds, in eval mode."""
-        try:
-            task = find_subclass(cls, checkpoint[KEY]["task"])(**_saved_settings(checkpoint) | changes)
-            with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-                task.on_load_checkpoint(checkpoint)
-            task.load_state_dict(checkpoint["state_dict"])
-        except InputError as error:
-            raise InputError(f"{source} cannot be loaded. {error}") from error
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise InputError(f"{source} is damaged, or does not fit the classes that it names: {error}") from error
-        return task.eval()
-
-    @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: PathLike, map_location: Any = None, **changes: Any) -> Self:  # type: ignore[override]
-        """Lightning's way to load. It never unpickles code, whatever `weights_only` says."""
-        for lightning_option in ("weights_only", "strict"):
-            changes.pop(lightning_option, None)
-        task = cls.from_checkpoint(read_checkpoint(checkpoint_path), checkpoint_path, **changes)
-        return task.to(map_location) if isinstance(map_location, str | torch.device) else task
-
-
-def spawns(trainer: Trainer) -> bool:
-    return getattr(trainer.strategy, "_start_method", "popen") != "popen"
-
-
-def _saved_settings(checkpoint: Checkpoint) -> dict[str, Any]:
-    settings = checkpoint["hyper_parameters"]
-    described = settings["backbone"]
-    return {**settings, "backbone": find_subclass(Backbone, described["class_path"])(**described["init_args"])}  # type: ignore[type-abstract]

@@ -12,7 +12,7 @@ from lightning_gnn.errors import require
 from lightning_gnn.files import PathLike
 from lightning_gnn.runs.keeper import Keeper
 from lightning_gnn.runs.trainer import make_trainer
-from lightning_gnn.tasks.base import spawns
+from lightning_gnn.tasks.described import spawns
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,7 +39,8 @@ def test_overrides_reach_the_config():
     flags = ["--seed_everything", 1, "--model.lr", 0.02, "--data.batch_size", 7, "--model.backbone.hidden_channels", 9]
     config = yaml.safe_load(run("fit", "--recipe", "gcn-cora", *flags, "--trainer.devices", 2, "--print_config").out)
     model, data = config["model"]["init_args"], config["data"]["init_args"]
-    assert (config["seed_everything"], config["trainer"]["devices"], model["lr"], data["batch_size"]) == (1, 2, 0.02, 7)
+    assert (config["seed_everything"], model["lr"], data["batch_size"]) == (1, 0.02, 7)
+    assert int(config["trainer"]["devices"]) == 2
     assert (model["backbone"]["init_args"]["hidden_channels"], model["backbone"]["init_args"]["bias"]) == (9, False)
 
 
@@ -76,6 +77,7 @@ def test_every_recipe_trains(name, request, molecule_file):
     Path("a.txt").write_text("".join(f"Hall {i} is north of den. What is north of den? hall {i}\n" for i in range(20)))
     molecules = ["--data.name=null", f"--data.path={molecule_file}", "--data.targets=[size]", "--data.split=random"]
     molecules += ["--data.split_sizes=[0.8,0.1,0.1]", "--trainer.devices=1", "--trainer.strategy=auto"]
+    molecules += ["--trainer.accelerator=cpu"]
     flags = {
         "molecules": molecules,
         "graphs": ["--data.path", rings_and_paths("toy")],

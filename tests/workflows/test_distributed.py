@@ -47,8 +47,8 @@ def job(kind, molecule_file, accelerator):
     """Without dropout, and with batches that two ranks cannot share evenly."""
     nodes, edges = communities()
     flags = {
-        "molecules": f"--data.path={molecule_file} --data.targets=[size,polar] --model.head_dropout=0 --pretrained=null "
-        "--data.split=random --data.split_sizes=[0.9,0.0125,0.0875] --data.batch_size=7",
+        "molecules": f"--data.path={molecule_file} --data.targets=[size,polar] --model.head_dropout=0 "
+        "--pretrained=null --data.split=random --data.split_sizes=[0.9,0.0125,0.0875] --data.batch_size=7",
         "nodes": f"--data.nodes={nodes} --data.edges={edges} --data.targets=[group]",
         "graphs": f"--data.path={rings_and_paths('toy')} --data.batch_size=1",
         "ggnn-babi19": "--data.train_stories=9 --data.val_stories=3 --data.test_stories=7",

@@ -93,7 +93,9 @@ def _sentences(lines: Iterable[str]) -> Iterator[_Sentence]:
         for text, mark, rest in _split_line(content):
             asks = mark == "?" or bool(re.match(r"(what|how|does|is) ", text, re.IGNORECASE))
             # After the answer, bAbI lists the lines that support it.
-            answer = rest.strip().split("\t")[0] if "\t" in rest.strip() else re.sub(r"(\s+\d+)+$", "", rest.strip())
+            answer = rest.strip().split("\t")[0]
+            if numbered and "\t" not in rest.strip():
+                answer = re.sub(r"(\s+\d+)+$", "", answer)
             yield _Sentence(line, number, text, answer.strip(), asks)
 
 
