@@ -22,4 +22,5 @@ if __name__ == "__main__":
     from lightning_gnn import PatchySAN, draw_fields
 
     (DOCS / "zoo.md").write_text(with_zoo_table((DOCS / "zoo.md").read_text("utf-8")), "utf-8")
-    draw_fields(PARACETAMOL, PatchySAN(labeling="closeness", width=3, size=6)).savefig(DOCS / "images/fields.png")
+    figure = draw_fields(PARACETAMOL, PatchySAN(labeling="closeness", width=3, size=6))
+    figure.savefig(DOCS / "images/fields.png", bbox_inches="tight")
