@@ -30,6 +30,14 @@ def plain(value: Any) -> Any:
     return f"<{type(value).__name__}>"
 
 
+def require_values(settings: Any) -> None:
+    """A YAML key with nothing after it is None, which the parser lets through whatever the field's type."""
+    for field in fields(settings):
+        optional = field.default is None or field.type is Any or "None" in str(field.type)
+        if not optional and getattr(settings, field.name) is None:
+            raise InputError(f"{type(settings).__name__}: {field.name} needs a value.")
+
+
 def class_path(cls: type) -> str:
     """Our own classes go by their public names, which stay put when their modules move."""
     ours = cls.__module__.startswith("lightning_gnn.")

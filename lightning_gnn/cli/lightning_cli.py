@@ -1,6 +1,7 @@
 """The LightningCLI behind `fit`, `cv`, `validate` and `test`."""
 
 import logging
+import re
 from argparse import ArgumentError
 from collections.abc import Iterator
 from itertools import pairwise
@@ -33,6 +34,10 @@ log = logging.getLogger(__name__)
 
 _OPTION_TYPES: dict[str, tuple[Any, Any]] = {"folds": (int | None, None), "repeats": (int, 1), "report": (bool, True)}
 _NOT_SAVED = ("run_dir", "ckpt_path")  # so that a run's config.yaml starts a new run
+_PARSERS_FILLER = re.compile(
+    r"Parser key|Does not validate against|Subtypes:|Errors:|Problem with given class_path|Given value|"
+    r"Expected a path|Expected a <class 'NoneType'>"
+)
 
 
 def run_command(command: str, configs: list[Path], overrides: list[str], *, typed: str) -> None:
@@ -180,8 +185,13 @@ def _config_beside_checkpoint(overrides: list[str]) -> Iterator[Path]:
 
 
 def _brief(error: BaseException) -> str:
-    """Our own message if there is one beneath, else the first lines of the parser's."""
+    """Our own message if there is one beneath, else the gist of the parser's."""
     cause: BaseException | None = error
     while cause is not None and not isinstance(cause, InputError):
         cause = cause.__cause__ or cause.__context__
-    return "\n".join(line[:200] for line in str(cause or error).splitlines()[:8])
+    if cause:
+        return str(cause)
+    keys = ".".join(dict.fromkeys(re.findall(r'Parser key "([^"]+)"', str(error))))
+    lines = (line.strip(" -")[:200] for line in str(error).splitlines())
+    causes = [line for line in dict.fromkeys(lines) if line and not _PARSERS_FILLER.match(line)]
+    return f"--{keys}: " * bool(keys) + "\n  ".join(causes[:6] or [str(error)])

@@ -17,6 +17,7 @@ from lightning_gnn.data.targets import Labels, with_statistics
 from lightning_gnn.errors import InputError, listing, require
 from lightning_gnn.graph.packed import Array, PackedGraphs
 from lightning_gnn.models.backbone import Backbone
+from lightning_gnn.plain import require_values
 from lightning_gnn.spec import DataSpec, Encoding, Target
 
 
@@ -37,6 +38,7 @@ class DataModule(LightningDataModule, ABC):
 
     def __post_init__(self) -> None:
         super().__init__()
+        require_values(self)
         require(self.batch_size is None or self.batch_size > 0, "batch_size must be 1 or more.")
         fan_out = self.sampled_neighbours()
         require(fan_out is None or fan_out > 0, "fan_out must be 1 or more.")

@@ -10,6 +10,8 @@ import charset_normalizer
 
 from lightning_gnn.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference: nearly any bytes are valid as the last
+
 
 def read_bytes(path: Path) -> bytes:
     try:
@@ -21,12 +23,13 @@ def read_bytes(path: Path) -> bytes:
 def text_lines(path: Path) -> Iterator[str]:
     """The lines of a text file with their ends, read as they are needed."""
     content = read_bytes(path)
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=2).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=2)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or (match.encoding != "utf_16" and b"\0" in content):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
     raw = path.open("rb") if path.is_file() else io.BytesIO(content)  # a pipe can be read but once
-    del content, match
+    del content, matches, match
     with raw, io.TextIOWrapper(gzip.open(raw) if _gzipped(path) else raw, encoding, newline="") as file:
         yield from file
 

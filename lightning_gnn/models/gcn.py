@@ -12,6 +12,7 @@ from lightning_gnn.errors import require
 from lightning_gnn.graph.adjacency import Normalization, node_features, normalized_adjacency
 from lightning_gnn.graph.ops import dense, dropout
 from lightning_gnn.models.backbone import Backbone
+from lightning_gnn.plain import require_values
 from lightning_gnn.spec import DataSpec
 
 
@@ -35,6 +36,7 @@ class GCN(Backbone):
     """Whether each layer adds a bias."""
 
     def __post_init__(self) -> None:
+        require_values(self)
         require(self.hidden_channels > 0 and self.layers > 0, "GCN: hidden_channels and layers must be 1 or more.")
         require(0 <= (self.dropout or 0) < 1, "GCN: dropout must be at least 0 and below 1.")
         require(self.normalization in get_args(Normalization), "GCN: normalization must be 'symmetric' or 'mean'.")

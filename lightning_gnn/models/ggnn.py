@@ -13,6 +13,7 @@ from lightning_gnn.graph.adjacency import node_features, typed_adjacency
 from lightning_gnn.graph.gates import gated_update_gradients
 from lightning_gnn.graph.ops import as_autocast, dense, dropout, in_row_blocks, tanh
 from lightning_gnn.models.backbone import Backbone
+from lightning_gnn.plain import require_values
 from lightning_gnn.spec import DataSpec
 
 
@@ -39,6 +40,7 @@ class GGNN(Backbone):
     """Rate of dropout on the first state."""
 
     def __post_init__(self) -> None:
+        require_values(self)
         require(self.hidden_channels > 0 and self.steps > 0, "GGNN: hidden_channels and steps must be 1 or more.")
         require(0 <= self.dropout < 1, "GGNN: dropout must be at least 0 and below 1.")
         require(self.form in ("full", "simple"), "GGNN: form must be 'full' or 'simple'.")

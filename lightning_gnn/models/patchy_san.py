@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 from lightning_gnn.errors import InputError, listing, require
 from lightning_gnn.graph.packed import Array, PackedGraphs
 from lightning_gnn.models.backbone import Backbone
+from lightning_gnn.plain import require_values
 from lightning_gnn.spec import DataSpec
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class PatchySAN(Backbone):
     pools_nodes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        require_values(self)
         object.__setattr__(self, "channels", tuple(self.channels))  # a checkpoint holds a list
         counts = (self.size, self.stride, self.kernel_size, self.hidden_channels, *self.channels)
         require(min(counts) > 0 and (self.width is None or self.width > 0), "PatchySAN: sizes must be 1 or more.")

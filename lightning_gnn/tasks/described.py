@@ -14,7 +14,7 @@ from lightning_gnn.checkpoint import FORMAT, KEY, Checkpoint, read_checkpoint
 from lightning_gnn.errors import InputError, require
 from lightning_gnn.files import PathLike
 from lightning_gnn.models.backbone import Backbone
-from lightning_gnn.plain import class_path, find_subclass, plain
+from lightning_gnn.plain import class_path, find_subclass, plain, require_values
 from lightning_gnn.spec import DataSpec, Level
 from lightning_gnn.tasks.origin import Origin
 
@@ -30,6 +30,7 @@ class DescribedModule(LightningModule, ABC):
 
     def __post_init__(self) -> None:
         super().__init__()
+        require_values(self)
         require(
             self.backbone is None or isinstance(self.backbone, Backbone),
             f"backbone must be a description such as GCN(), not a {type(self.backbone).__name__}.",

@@ -50,11 +50,12 @@ def test_overrides_reach_the_config():
         (["--recipe", "molecule"], "Did you mean 'molecules'"),
         (["--data.path", "missing.csv"], "missing.csv does not exist"),
         (["--data.targets", "[sise]"], "Did you mean 'size'"),
-        (["--model.lr", "fast"], "lr"),
+        (["--model.lr", "fast"], "--model.lr: Expected"),
         (["--model.backbone.hidden_channels", "0"], "must be 1 or more"),
         (["--data.batchsize", "3"], "batchsize"),
         (["--trainer.accelerator", "abacus"], "abacus"),
         (["--trainer.devices", "0"], "devices"),
+        (["--model.lr", "null"], "lr"),
         (["--folds", "3"], "applies to cv"),
     ],
 )
@@ -62,6 +63,11 @@ def test_bad_input_exits_with_2_a_short_message_and_no_folder(molecule_file, fla
     error = fit_molecules(molecule_file, *flags, status=2).err
     assert message in error and len(error) < 1000
     assert not Path("run").exists()
+
+
+def test_a_setting_left_blank_in_a_config_is_named():
+    Path("mine.yaml").write_text("data:\n  name:\n")
+    assert "name needs a value" in run("fit", "--recipe", "gcn-cora", "--config", "mine.yaml", status=2).err
 
 
 def test_a_config_saved_on_windows_is_read(molecule_file):

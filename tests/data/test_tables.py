@@ -18,6 +18,7 @@ from lightning_gnn.data.tables.numbers import parse_numbers
 from lightning_gnn.data.tables.read import read_table
 from lightning_gnn.data.tables.table import Table
 from lightning_gnn.data.tables.write import write_table
+from lightning_gnn.data.text import text_lines
 from tests.helpers import write_rows
 
 ROWS = [
@@ -75,6 +76,7 @@ def test_spreadsheets_parquet_sdf_and_frames_equal_the_clean_file():
     frame = pd.DataFrame(ROWS[1:], columns=ROWS[0]).astype({"logS": float})
     frame.to_parquet("a.parquet")
     with xlsxwriter.Workbook("a.xlsx") as book:
+        book.add_worksheet("Cover").write("A1", "Exported from the lab's database")
         sheet = book.add_worksheet()
         sheet.write("A1", "Solubility")
         for number, row in enumerate([ROWS[0], *frame.to_numpy().tolist()], start=2):
@@ -165,12 +167,18 @@ def test_two_columns_of_one_name_matter_only_if_used():
         MoleculeDataModule(path="a.csv", targets="y").find_targets()
 
 
+def test_utf_8_is_never_taken_for_windows_1252():
+    Path("a.csv").write_text("id,score\nn0,−0.09\nn1,0.5\n", encoding="utf-8")
+    assert "−0.09" in "".join(text_lines(Path("a.csv")))
+
+
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
         (["1,234.5", "2,000"], [1234.5, 2000]),
         (["1.234,5", "2,000"], [1234.5, 2]),
         (["1 234,5", "1,5E-3"], [1234.5, 0.0015]),
+        (["1 744,875", "2.5"], [1744.875, 2.5]),
         (["1,234", "2,000"], [np.nan, np.nan]),
     ],
 )

@@ -1,4 +1,4 @@
-"""The docs' Python examples and `lightning-gnn` commands, run page by page on small files of the names that they use."""
+"""The docs' Python examples and `lightning-gnn` commands, run page by page on small files."""
 
 import re
 import runpy

@@ -96,7 +96,9 @@ def _from_mapping(content: Mapping[Any, Any], ids: NodeIds, source: str) -> tupl
 
 def _is_indices(entry: Any) -> bool:
     """A long list of 0 and 1 alone is a dense vector, not indices."""
-    if not isinstance(entry, list | tuple) or not all(isinstance(item, int | str) for item in entry):
+    if not isinstance(entry, list | tuple):
+        return False
+    if not all(isinstance(item, int | str) or (isinstance(item, float) and item.is_integer()) for item in entry):
         return False
     return len(entry) < 4 or not set(entry) <= {0, 1}
 

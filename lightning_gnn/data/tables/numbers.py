@@ -13,7 +13,8 @@ from lightning_gnn.errors import InputError
 
 _RELATIONS = {"<": -1, "<=": -1, "≤": -1, "<<": -1, ">": 1, ">=": 1, "≥": 1, ">>": 1, "=": 0}
 _RELATION = re.compile(r"(<[=<]?|>[=>]?|[≤≥=])?\s*(.*)", re.DOTALL)
-_NUMBER = r"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+_GROUPED = r"[1-9]\d{{0,2}}([{group} '’])\d{{3}}(?:\1\d{{3}})*"
+_NUMBER = r"[+-]?(?:(?:\d+|" + _GROUPED + r")(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
 _WITH_POINT = re.compile(_NUMBER.format(mark=".", group=","))
 _WITH_COMMA = re.compile(_NUMBER.format(mark=",", group="."))
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})

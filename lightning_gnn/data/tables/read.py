@@ -52,7 +52,7 @@ def stream_table(source: TableSource, is_data: IsData, *, rows: int) -> Iterator
     if suffix in (".sdf", ".sd", ".mol", ".smi", ".smiles"):
         header, body = smi_rows(path) if suffix.startswith(".smi") else sdf_rows(path)
         return _text_chunks(Table(name, pd.DataFrame(), structure_column=header[0]), header, body, rows)
-    delimiter, body = ("", _sheet_rows(path)) if suffix in _SPREADSHEETS else _delimited_rows(path)
+    delimiter, body = ("", _sheet_rows(path, is_data)) if suffix in _SPREADSHEETS else _delimited_rows(path)
     header, body = _split_header(name, body, is_data)
     return _text_chunks(Table(name, pd.DataFrame(), delimiter), header, body, rows)
 
@@ -78,7 +78,8 @@ def _parquet_frames(path: Path, rows: int) -> Iterator[pd.DataFrame]:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error
 
 
-def _sheet_rows(path: Path) -> Iterator[Row]:
+def _sheet_rows(path: Path, is_data: IsData) -> Iterator[Row]:
+    """Of the first sheet that holds data, so that a cover sheet is passed over."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -89,8 +90,9 @@ def _sheet_rows(path: Path) -> Iterator[Row]:
         raise InputError(f"{path} cannot be read as a spreadsheet: {error}. Save it as .xlsx or CSV.") from error
     require(sheets, f"{path} is empty.")
     if len(sheets) > 1:
+        sheets.sort(key=lambda s: not any(is_data(list(map(cell_text, r))) for r in s.to_python(nrows=_SAMPLE_ROWS)))
         others = listing(repr(sheet.name) for sheet in sheets[1:])
-        log.warning(f"{path}: reading the first sheet, {sheets[0].name!r}, and not {others}.")
+        log.warning(f"{path}: reading the sheet {sheets[0].name!r}, and not {others}.")
     for number, cells in enumerate(sheets[0].to_python(), start=(sheets[0].start or (0, 0))[0] + 1):
         text = [cell_text(cell) for cell in cells]
         if any(text):
