@@ -3,8 +3,9 @@
 import hashlib
 import logging
 import zipfile
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from lightning_gnn.files import atomic_path, home
 log = logging.getLogger(__name__)
 
 Arrays = dict[str, NDArray[Any]]
+
+_bypassed = ContextVar("bypassed", default=False)
 
 
 def digest(*parts: object) -> str:
@@ -30,8 +33,20 @@ def digest(*parts: object) -> str:
     return result.hexdigest()
 
 
+@contextmanager
+def without_cache() -> Iterator[None]:
+    """For input that is seen once, which would only fill the disk."""
+    token = _bypassed.set(True)
+    try:
+        yield
+    finally:
+        _bypassed.reset(token)
+
+
 def cached_arrays(kind: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
     """Load the arrays, or compute and store them while other processes wait for the result."""
+    if _bypassed.get():
+        return compute()
     path = home() / "cache" / kind / f"{key}.npz"
     with ExitStack() as stack:
         with suppress(OSError):

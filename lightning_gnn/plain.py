@@ -13,14 +13,14 @@ T = TypeVar("T")
 
 
 def plain(value: Any) -> Any:
-    """A value in the types that YAML and `torch.load(weights_only=True)` both take."""
+    """A value in the types that YAML and `torch.load(weights_only=True)` both take, or else a placeholder."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, list | tuple) and all(np.isscalar(item) for item in value):
+    if isinstance(value, list | tuple) and is_plain(value):
         return [plain(item) for item in value]
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
@@ -28,6 +28,12 @@ def plain(value: Any) -> Any:
         settings = {field.name: plain(getattr(value, field.name)) for field in fields(value) if field.init}
         return {"class_path": class_path(type(value)), "init_args": settings}
     return f"<{type(value).__name__}>"
+
+
+def is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return all(map(is_plain, value.values() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, bool | int | float | str | np.generic | os.PathLike)
 
 
 def require_values(settings: Any) -> None:

@@ -1,6 +1,7 @@
 """What all data modules share: from records to a spec, a split, folds and loaders."""
 
 import copy
+import logging
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from lightning import LightningDataModule
 
 from lightning_gnn.cache import digest
 from lightning_gnn.data.loader import Gather, Loader, gatherer
-from lightning_gnn.data.records import Records
+from lightning_gnn.data.records import Encoded, Records
 from lightning_gnn.data.splits import Population, Split
 from lightning_gnn.data.targets import Labels, with_statistics
 from lightning_gnn.errors import InputError, listing, require
@@ -19,6 +20,8 @@ from lightning_gnn.graph.packed import Array, PackedGraphs
 from lightning_gnn.models.backbone import Backbone
 from lightning_gnn.plain import require_values
 from lightning_gnn.spec import DataSpec, Encoding, Target
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -42,7 +45,7 @@ class DataModule(LightningDataModule, ABC):
         require(self.batch_size is None or self.batch_size > 0, "batch_size must be 1 or more.")
         fan_out = self.sampled_neighbours()
         require(fan_out is None or fan_out > 0, "fan_out must be 1 or more.")
-        self._graphs: tuple[Encoding, PackedGraphs] | None = None
+        self._graphs: tuple[Encoding, Encoded] | None = None
         self._gather: tuple[object, Gather] | None = None
 
     @abstractmethod
@@ -54,6 +57,10 @@ class DataModule(LightningDataModule, ABC):
 
     def make_split(self) -> Split:
         return self.population.split(self.split_method(), self.split_sizes, self.split_seed)
+
+    def given_split(self, column: str | int) -> Split:
+        table = self.records.table
+        return self.population.given(table, table.name_of(column), self.split_sizes[1], self.split_seed)
 
     def split_method(self) -> str:
         return "random"
@@ -125,6 +132,8 @@ class DataModule(LightningDataModule, ABC):
         """Copies that share what was read, each with one fold as its test set."""
         seed, val_fraction = self.split_seed + repeat, self.split_sizes[1]
         splits = self.population.folds(self.split_method(), 5 if count is None else count, val_fraction, seed)
+        if repeat == 0:
+            log.info(f"The folds are drawn from all {len(self.population.items):,} labelled {self.records.noun}.")
         self.fingerprint  # noqa: B018 - worked out once, for all the copies
         copies = [copy.copy(self) for _ in splits]
         for module, split in zip(copies, splits, strict=True):
@@ -139,12 +148,15 @@ class DataModule(LightningDataModule, ABC):
         )
 
     def graphs(self, encoding: Encoding) -> PackedGraphs:
+        return self.encoded(encoding).graphs
+
+    def encoded(self, encoding: Encoding) -> Encoded:
         if self._graphs is None or self._graphs[0] != encoding:
             self.require_format(encoding)
             encoded = self.records.encode(encoding)
             for position, error in encoded.errors.items():
                 raise InputError(f"{self.records.table.where(position)}: {error}.")
-            self._graphs = (encoding, encoded.graphs)
+            self._graphs = (encoding, encoded)
         return self._graphs[1]
 
     def prepare_data(self) -> None:
@@ -205,6 +217,8 @@ def _describe_target(target: Target, y: Array, bounds: Array) -> str:
         facts.append(f"{target.classes[1]!r} (positive, {positives:,}) against {target.classes[0]!r}")
     elif target.classes:
         facts.append(listing(map(repr, target.classes), most=8))
+    elif target.kind == "regression" and np.nanmin(y) > 0 and np.nanmax(y) > 100 * np.nanmedian(y):
+        facts.append("it spans orders of magnitude, so its logarithm would be learned better")
     if blank := np.isnan(y).sum():
         facts.append(f"{blank:,} blank")
     if bounded := np.count_nonzero(bounds):

@@ -82,6 +82,10 @@ class Records(ABC):
         """What the numbers in an item's answer stand for."""
         return target.classes
 
+    def doubt(self, position: int, answer: Sequence[str]) -> str:
+        """Why an answer to an item cannot be right, if that is plain."""
+        return ""
+
     def caption(self, position: int, targets: Sequence[str]) -> str:
         """An item in a few words: where it is, and its first cells."""
         cells = zip(self.table.columns, self.table.frame.iloc[position], strict=True)

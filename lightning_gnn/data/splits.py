@@ -91,13 +91,16 @@ class Population:
         groups, strata = self.groups[self.items], self.strata[self.items]
         distinct = len(np.unique(groups))
         require(2 <= count <= distinct, f"--folds must be from 2 to {distinct}, the number of separable items.")
-        if not count <= np.bincount(strata).max() < len(strata):
-            splitter = GroupKFold
+        if count <= np.bincount(strata).max() < len(strata):
+            stratified = StratifiedKFold if distinct == len(groups) else StratifiedGroupKFold
+            splitter = stratified(count, shuffle=True, random_state=seed)
         else:
-            splitter = StratifiedKFold if distinct == len(groups) else StratifiedGroupKFold
+            # GroupKFold evens out the folds' sizes only if it does not shuffle, so the groups are renumbered for it.
+            splitter = GroupKFold(count)
+            groups = np.random.default_rng(seed).permutation(distinct)[np.unique(groups, return_inverse=True)[1]]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # a class rarer than the folds; scoring names it
-            pairs = list(splitter(count, shuffle=True, random_state=seed).split(groups, strata, groups))
+            pairs = list(splitter.split(groups, strata, groups))
         splits = []
         for fold, (rest, test) in enumerate(pairs):
             train, val = self.hold_out(self.items[rest], [val_fraction], seed * count + fold)

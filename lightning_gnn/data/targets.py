@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from lightning_gnn.data.tables.numbers import bound_of, is_number, parse_numbers, require_numbers
+from lightning_gnn.data.tables.numbers import NO_NUMBER, bound_of, is_number, parse_numbers, require_numbers
 from lightning_gnn.data.tables.table import Table, cell_text
 from lightning_gnn.errors import InputError, listing, require
 from lightning_gnn.graph.packed import Array
@@ -16,8 +16,10 @@ from lightning_gnn.spec import ColumnKind, Target
 
 _MOST_NUMBERED_CLASSES = 10
 _MOST_CLASSES = 500
-_NEGATIVE = re.compile(r"(in|un|non|not|no|neg|false|absent|decoy|low)|(n|f|.*-)$")
+_NEGATIVE = re.compile(r"(in(?!hib|fect|duc)|un|no|neg|false|absent|decoy|low|miss|weak)|(n|f|.*-)$")
 _POSITIVE = re.compile(r"(active|yes|true|pos|high)|(y|t|.*\+)$")
+_WITH_UNIT = r"[<>~]?=?\s*[-+]?[\d.,]+(\s*%|\s+\S+|[munpµ]M)"
+_NOT_MEASURED = ("nd", "n.d.", "n/d", "?", "tbd", "-", "--")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Labels:
 def choose_targets(table: Table, named: Sequence[str | int] | str | None, *, besides: Sequence[str]) -> list[str]:
     """The named columns, or else the only one that could be a target."""
     if named:
+        if isinstance(named, str) and "," in named and not table.find(named):
+            named = [name.strip() for name in named.split(",")]
         names = [table.name_of(name) for name in ([named] if isinstance(named, str) else named)]
         require(len(set(names)) == len(names), f"--data.targets names a column twice: {listing(names)}.")
         for name in set(names) & set(besides):
@@ -95,16 +99,20 @@ def _infer_target(table: Table, name: str, kind: ColumnKind | None, numbered_cla
     mostly_numbers = len(values) > 0 or words.map(is_number).any()
 
     if kind == "regression" or (kind is None and mostly_numbers):
-        mend = "Correct the cell or leave it blank. If the column holds classes, set --data.target_kind multiclass."
-        require_numbers(table, name, mend=mend)
+        classes_instead = " If the column holds classes, set --data.target_kind multiclass." * (kind is None)
+        require_numbers(table, name, mend=f"Write a plain number, or leave the cell blank.{classes_instead}")
+        cells = cells.mask(np.isnan(numbers.values), "")
         most = _MOST_CLASSES if numbered_classes else _MOST_NUMBERED_CLASSES
         whole = not numbers.bounds.any() and (values == values.round()).all()
-        if kind == "regression" or not (whole and (len(values) == 2 or len(values) <= min(most, filled / 5))):
+        two_codes = len(values) == 2 and (numbered_classes or abs(values).max() <= 2)
+        if kind == "regression" or not (whole and (two_codes or len(values) <= min(most, filled / 5))):
             return Target(name=name, kind="regression")
+    elif kind is None:
+        _require_class_names(table, name)
 
     keys = _class_keys(cells)
     spellings = cells[keys != ""].groupby(keys).agg(lambda same: same.value_counts().index[0])
-    classes = [spellings[key] for key in sorted(spellings.index, key=_class_order(len(spellings)))]
+    classes = [spellings[key] for key in sorted(spellings.index, key=_class_order(keys[keys != ""].value_counts()))]
     require(len(classes) > 1, f"{place} holds only {classes[0]!r}, so there is nothing to learn.")
     require(
         len(classes) <= _MOST_CLASSES and (kind or len(classes) <= max(filled / 2, 2)),
@@ -113,6 +121,23 @@ def _infer_target(table: Table, name: str, kind: ColumnKind | None, numbered_cla
     )
     require(kind != "binary" or len(classes) == 2, f"{place} is not binary: it holds {listing(map(repr, classes))}.")
     return Target(name=name, kind="binary" if len(classes) == 2 else "multiclass", classes=tuple(classes))
+
+
+def _require_class_names(table: Table, name: str) -> None:
+    """Measurements with units, and marks such as ND, would otherwise pass for classes."""
+    cells = table.values(name)
+    distinct = cells[cells != ""].drop_duplicates()
+    as_classes = "If these are classes, set --data.target_kind multiclass."
+    with_unit = distinct[distinct.str.fullmatch(_WITH_UNIT)]
+    if len(with_unit) > max(2, len(distinct) / 2):
+        raise InputError(
+            f"{table.source}, column {name!r} holds numbers with units, such as {with_unit.iloc[0]!r}. "
+            f"Write plain numbers, all in one unit. {as_classes}"
+        )
+    if len(distinct) > 2 and not distinct.str.contains("+", regex=False).any():
+        for position in np.flatnonzero(cells.str.casefold().isin(_NOT_MEASURED)):
+            place = table.where(position, name)
+            raise InputError(f"{place}: {cells.iloc[position]!r} seems to be no class. Leave it blank. {as_classes}")
 
 
 def _class_keys(cells: pd.Series) -> pd.Series:
@@ -124,13 +149,15 @@ def _class_keys(cells: pd.Series) -> pd.Series:
     return cells.map({cell: key(cell) for cell in cells.unique()})
 
 
-def _class_order(count: int) -> Callable[[str], tuple[float, str]]:
-    """Numbers by value and words by alphabet, but of two words the positive one last."""
+def _class_order(counts: pd.Series) -> Callable[[str], tuple[float, int, str]]:
+    """Numbers by value and words by alphabet, but of two words the positive one last, or else the rarer."""
 
-    def order(key: str) -> tuple[float, str]:
+    def order(key: str) -> tuple[float, int, str]:
         if re.fullmatch(r"-?\d+", key):
-            return float(key), key
-        return (bool(_POSITIVE.match(key)) - bool(_NEGATIVE.match(key)) if count == 2 else 0), key
+            return float(key), 0, key
+        if len(counts) != 2:
+            return 0, 0, key
+        return bool(_POSITIVE.match(key)) - bool(_NEGATIVE.match(key)), -counts[key], key
 
     return order
 
@@ -139,6 +166,11 @@ def read_labels(table: Table, targets: Sequence[Target]) -> Labels:
     y = np.empty((len(table), len(targets)))
     bounds = np.zeros(y.shape, np.int8)
     for i, target in enumerate(targets):
+        require(
+            table.find(target.name),
+            f"{table.source} has no column {target.name!r}, which is what the model predicts. Give the true values "
+            f"that name. Its columns are: {listing(table.columns)}.",
+        )
         if target.kind == "regression":
             numbers = require_numbers(table, target.name)
             y[:, i] = numbers.values
@@ -164,7 +196,7 @@ def _class_numbers(table: Table, target: Target) -> Array:
     cells = table.values(target.name)
     known = {key: float(i) for i, key in enumerate(_class_keys(pd.Series(target.classes)))}
     numbers = _class_keys(cells).map(known).to_numpy(np.float64, na_value=np.nan)
-    for position in np.flatnonzero(np.isnan(numbers) & (cells != "").to_numpy(bool)):
+    for position in np.flatnonzero(np.isnan(numbers) & ~cells.isin(["", NO_NUMBER]).to_numpy(bool)):
         raise InputError(
             f"{table.where(position, target.name)}: {cells.iloc[position]!r} is not one of the model's classes "
             f"({listing(map(repr, target.classes))}). Use those names, or leave the cell blank."

@@ -7,7 +7,7 @@ give one operator per layer, and a model's states shrink as they pass through th
 
 from collections.abc import Callable, Hashable
 from functools import cache, wraps
-from typing import Concatenate, Literal, ParamSpec, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -24,6 +24,15 @@ T = TypeVar("T")
 Builder = Callable[Concatenate[Data, P], T]
 
 
+def _operators(graph: Data, device: str) -> dict[Hashable, Any]:
+    return cast(dict[Hashable, Any], graph.__dict__.setdefault(f"_operators_{device}", {}))
+
+
+def share_operators(graph: Data, twin: Data) -> None:
+    """Let a graph of the same tensors use a twin's operators. On another device each has tensors of its own."""
+    graph.__dict__["_operators_cpu"] = _operators(twin, "cpu")
+
+
 def _kept_on_graph(*names: str) -> Callable[[Builder[P, T]], Builder[P, T]]:
     """Keep a result on its graph, for as long as the named tensors are unchanged."""
 
@@ -33,7 +42,7 @@ def _kept_on_graph(*names: str) -> Callable[[Builder[P, T]], Builder[P, T]]:
             sources = [graph[name] for name in names if name in graph]
             if any(source.requires_grad or source.is_inference() for source in sources):
                 return build(graph, *args, **kwargs)
-            store = graph.__dict__.setdefault("_operators", {})
+            store = _operators(graph, graph.x.device.type)
             # Tensors made in inference mode cannot serve a later training step.
             key: Hashable = (build.__name__, args, *kwargs.items(), torch.is_inference_mode_enabled())
             stamp = (graph.num_nodes, [(id(source), source._version) for source in sources])

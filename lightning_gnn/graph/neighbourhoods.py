@@ -7,7 +7,7 @@ import torch
 from numba import njit
 from torch_geometric.data import Data
 
-from lightning_gnn.graph.adjacency import degrees_with_self_loops
+from lightning_gnn.graph.adjacency import degrees_with_self_loops, share_operators
 from lightning_gnn.graph.packed import Array, PackedGraphs, feature_tensor, pointers
 
 _ALL = np.iinfo(np.int64).max
@@ -57,7 +57,7 @@ class Neighbourhoods:
 
     def _whole_graph(self, seeds: Array) -> Data:
         batch = Data(**self._whole.to_dict(), seeds=torch.from_numpy(seeds))
-        batch.__dict__["_operators"] = self._whole.__dict__.setdefault("_operators", {})
+        share_operators(batch, self._whole)
         return batch
 
     def _data(self, x: Array, edge_index: Array, edges: Array | slice) -> Data:

@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import pandas as pd
 import torch
@@ -22,7 +22,7 @@ from lightning_gnn.data.module import DataModule
 from lightning_gnn.data.records import Records
 from lightning_gnn.data.targets import Labels
 from lightning_gnn.errors import InputError, listing, require
-from lightning_gnn.spec import DataSpec
+from lightning_gnn.spec import DataSpec, Encoding
 from lightning_gnn.tasks.described import DescribedModule
 from lightning_gnn.tasks.optimizers import OptimizerName, ScheduleName, make_optimizer, rate_factor
 from lightning_gnn.tasks.origin import Origin
@@ -30,7 +30,16 @@ from lightning_gnn.tasks.outputs import Outputs
 
 log = logging.getLogger(__name__)
 
+_PRECISIONS = ("32-true", "bf16-mixed", "16-mixed")
 _HIGHER_IS_BETTER = ("accuracy", "auroc", "auprc", "r2")
+
+
+class Start(NamedTuple):
+    """What fine-tuning keeps of its source."""
+
+    encoding: Encoding
+    weights: dict[str, Tensor]
+    origin: Origin | None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -63,9 +72,9 @@ class Task(DescribedModule):
         require(min(self.lr, self.weight_decay, self.backbone_lr or 0) >= 0, "Rates and decay cannot be negative.")
         self.outputs: Outputs | None = None
         """The last validation or test, gathered from all ranks."""
-        self._source: tuple[DataSpec, dict[str, Tensor]] | None = None
+        self.start: Start | None = None
         self._steps: list[Outputs] = []
-        self._epoch_losses: list[float] = []
+        self._epoch_losses: list[Tensor] = []
 
     # What a kind of task defines.
 
@@ -103,14 +112,15 @@ class Task(DescribedModule):
         """Fine-tune: take a trained model's encoding and backbone. The head and the scaling are new."""
         if not isinstance(source, Task):
             raise InputError("An ensemble cannot be fine-tuned as a whole. Start from one of its members.")
+        weights = {name: value.clone() for name, value in source.network.state_dict().items()}
+        self.start = Start(source.spec.encoding, weights, source.origin)
         self.backbone, self._spec = source.backbone, None
-        self._source = (source.spec, {name: value.clone() for name, value in source.network.state_dict().items()})
         return self
 
     def untrained_copy(self) -> Self:
         """A task of the same settings, which starts from the same source or else from scratch."""
         copy = replace(self)
-        copy._source = self._source
+        copy.start = self.start
         return copy
 
     def bind(self, spec: DataSpec) -> None:
@@ -119,6 +129,8 @@ class Task(DescribedModule):
 
     def setup(self, stage: str) -> None:
         strategy, data = self.trainer.strategy, getattr(self.trainer, "datamodule", None)
+        precision = self.trainer.precision
+        require(precision in _PRECISIONS, f"The precision must be one of {listing(_PRECISIONS)}, not {precision}.")
         if type(strategy.checkpoint_io) is TorchCheckpointIO:
             strategy.checkpoint_io = SafeCheckpointIO()
         if not isinstance(data, DataModule):
@@ -141,15 +153,15 @@ class Task(DescribedModule):
             log.info("These are not the targets that the model was trained on, so it gets a new head and scaling.")
             self.start_from(self)
         spec = data.spec
-        if self._source is not None:
-            data.require_format(self._source[0].encoding)
-            spec = replace(spec, encoding=data.records.inherit(self._source[0].encoding, data.parts.train))
+        if self.start is not None:
+            data.require_format(self.start.encoding)
+            spec = replace(spec, encoding=data.records.inherit(self.start.encoding, data.parts.train))
         elif self.backbone is not None and spec.encoding.level == self.level == "graph":
             self.backbone = self.backbone.adapt(data.graphs(spec.encoding), data.parts.train)
         with torch.random.fork_rng(devices=[]):  # so that it matters not when, or on which rank, this is done
             self.bind(spec)
-        if self._source is not None:
-            self.network.load_state_dict(self._source[1])
+        if self.start is not None:
+            self.network.load_state_dict(self.start.weights)
 
     # Training.
 
@@ -191,23 +203,20 @@ class Task(DescribedModule):
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate_factor(self.schedule, max(int(steps), 1)))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        in_place = device.type == "cpu" and isinstance(batch, Data) and batch.x.is_cpu
-        return batch if in_place else super().transfer_batch_to_device(batch, device, dataloader_idx)
-
     def on_train_epoch_start(self) -> None:
         self._epoch_losses = []
 
     def training_step(self, batch: Data, batch_idx: int) -> Tensor:
         self._seed_step(batch_idx)
         loss = self.losses(self(batch), batch).sum() / batch.label_count
-        self._epoch_losses.append(self._finite(loss.item(), "training"))
+        self._epoch_losses.append(loss.detach())
         return loss
 
     def on_train_epoch_end(self) -> None:
         if self._epoch_losses:
-            loss = sum(self._epoch_losses) / len(self._epoch_losses)
-            self.log("train/loss", loss, prog_bar=True, sync_dist=self.trainer.world_size > 1)
+            # Checked once it is reduced, so that all ranks stop together.
+            loss = self.trainer.strategy.reduce(torch.stack(self._epoch_losses).mean(), reduce_op="mean")
+            self._log_shared("train/loss", self._finite(float(loss), "training"), prog_bar=True)
 
     def _seed_step(self, batch_idx: int) -> None:
         """Dropout depends on the step alone, so that a resumed run repeats an unbroken one."""
@@ -253,10 +262,11 @@ class Task(DescribedModule):
             if self.patience is not None:
                 scores["val_cost"] = self.cost(scores)
         for place, (name, value) in enumerate(scores.items()):
-            # All ranks hold the same score, which "max" leaves exact.
-            self.log(
-                name, value, prog_bar=place < 2, logger=None if "/" in name else False, reduce_fx="max", sync_dist=True
-            )
+            self._log_shared(name, value, prog_bar=place < 2, logger=None if "/" in name else False)
+
+    def _log_shared(self, name: str, value: float, **options: Any) -> None:
+        """All ranks hold the same value, which "max" leaves exact."""
+        self.log(name, value, reduce_fx="max", sync_dist=True, **options)
 
     def predict_step(self, batch: Data, batch_idx: int = 0) -> Tensor:
         return self.estimates(self(batch), batch)

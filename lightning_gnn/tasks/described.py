@@ -1,7 +1,7 @@
 """A LightningModule that plain values describe, so that its checkpoint is the whole model."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Self
 
 import lightning
@@ -14,7 +14,7 @@ from lightning_gnn.checkpoint import FORMAT, KEY, Checkpoint, read_checkpoint
 from lightning_gnn.errors import InputError, require
 from lightning_gnn.files import PathLike
 from lightning_gnn.models.backbone import Backbone
-from lightning_gnn.plain import class_path, find_subclass, plain, require_values
+from lightning_gnn.plain import class_path, find_subclass, is_plain, plain, require_values
 from lightning_gnn.spec import DataSpec, Level
 from lightning_gnn.tasks.origin import Origin
 
@@ -28,13 +28,24 @@ class DescribedModule(LightningModule, ABC):
 
     level: ClassVar[Level]
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        # Checked this early because torch would stumble over a module that is stored before its own __init__.
+        backbone = args[0] if args else kwargs.get("backbone")
+        require(
+            backbone is None or isinstance(backbone, Backbone),
+            f"backbone must be a description such as GCN(), not a {type(backbone).__name__}. "
+            "To use a module of your own, return it from the `build` of a Backbone subclass.",
+        )
+        require(
+            backbone is None
+            or (is_dataclass(backbone) and is_plain([getattr(backbone, f.name) for f in fields(backbone)])),
+            f"{type(backbone).__name__} must be a dataclass of numbers, text and lists, which a checkpoint can hold.",
+        )
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         super().__init__()
         require_values(self)
-        require(
-            self.backbone is None or isinstance(self.backbone, Backbone),
-            f"backbone must be a description such as GCN(), not a {type(self.backbone).__name__}.",
-        )
         self.save_hyperparameters(self.settings())
         self.network: nn.Module
         self.seed = 0

@@ -23,3 +23,11 @@ class Origin(NamedTuple):
         parts = data.parts
         seen, test = (torch.tensor(items, dtype=torch.int32) for items in (np.r_[parts.train, parts.val], parts.test))
         return cls(Path(data.records.table.source).name, data.fingerprint, str(parts), seen, test)
+
+    def is_that_of(self, data: DataModule) -> bool:
+        """Whether this is the same data in the same split."""
+        return self.fingerprint == data.fingerprint and torch.equal(self.seen, Origin.of(data).seen)
+
+    def leaks(self, data: DataModule) -> int:
+        """How many of the data's test items were seen in training."""
+        return int(np.isin(data.parts.test, self.seen.numpy()).sum()) if self.fingerprint == data.fingerprint else 0

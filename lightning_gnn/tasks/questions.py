@@ -4,7 +4,6 @@ import copy
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor, nn
@@ -114,15 +113,17 @@ class QuestionTask(Task):
     def columns(self, members: Tensor, records: Records, items: Array) -> pd.DataFrame:
         target = self.spec.targets[0]
         support, choices = _vote(members)
-        words = []
-        for item, row in zip(items, choices[:, :-1].long().tolist(), strict=True):
+        words, doubts = [], []
+        for item, (*row, last) in zip(items, choices.long().tolist(), strict=True):
             names = records.answer_names(item, target)
-            words.append(",".join(names[choice - 1] for choice in row if choice != _END))
+            answer = [names[choice - 1] for choice in row if choice != _END]
+            words.append(",".join(answer))
+            unended = f"the answer did not end within {self.max_length} steps"
+            doubts.append(records.doubt(item, answer) if last == _END else unended)
         columns = {"pred_answer": pd.Series(words, dtype="string"), "prob_answer": support.mean(0).numpy()}
         if len(members) > 1:
             columns["std_answer"] = support.std(0).numpy()
-        unended = f"the answer did not end within {self.max_length} steps"
-        return pd.DataFrame(columns | {"warning": np.where(choices[:, -1] == _END, "", unended)})
+        return pd.DataFrame(columns | {"warning": pd.Series(doubts, dtype="string")})
 
 
 def _choices(y: Tensor, steps: int) -> Tensor:

@@ -8,9 +8,12 @@ from lightning import LightningModule, Trainer
 from torch import Tensor
 from torch_geometric.data import Data
 
+from lightning_gnn.cache import without_cache
 from lightning_gnn.data.loader import Loader, gatherer
+from lightning_gnn.errors import require
 from lightning_gnn.graph.packed import Array, PackedGraphs
 from lightning_gnn.tasks.base import Task
+from lightning_gnn.tasks.described import spawns
 from lightning_gnn.tasks.outputs import gather_rows
 
 Step = Callable[[Task, Data], Tensor]
@@ -32,13 +35,16 @@ def run_model(task: Task, graphs: PackedGraphs, items: Array, step: Step, traine
         # One run on a lone node tells how many columns the empty result has.
         return run_model(task, _lone_node(task), np.zeros(1, np.int64), step)[:0]
     by_node = task.spec.encoding.level == "node"
+    with without_cache():
+        gather = gatherer(graphs, task.spec, task.backbone)
     loader = Loader(
-        gather=gatherer(graphs, task.spec, task.backbone),
+        gather=gather,
         items=items,
         batch_size=None if by_node else max(1, int(_NODES_PER_BATCH / graphs.sizes[items].mean())),
     )
     runner, training = _Runner(task, step, loader), task.training
     if trainer is not None:
+        require(not spawns(trainer), "Predictions cannot be gathered from spawned processes. Use one device, or 'ddp'.")
         trainer.predict(runner, return_predictions=False)
         return gather_rows(runner.rows, across_ranks=trainer.world_size > 1)[1]
     with torch.inference_mode():

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from lightning import seed_everything
 
+from lightning_gnn.cache import digest
 from lightning_gnn.checkpoint import KEY, read_checkpoint
 from lightning_gnn.data.module import DataModule
 from lightning_gnn.errors import require
@@ -20,6 +21,7 @@ from lightning_gnn.runs.keeper import Keeper
 from lightning_gnn.runs.results import Finished, beside
 from lightning_gnn.runs.trainer import make_trainer
 from lightning_gnn.tasks.base import Task
+from lightning_gnn.tasks.origin import Origin
 from lightning_gnn.workflows.job import Job
 from lightning_gnn.workflows.tracking import tracked
 from lightning_gnn.workflows.training import announce, assess, present, train, write_results
@@ -46,6 +48,9 @@ def cross_validate(
     """
     require(trainer is None or isinstance(trainer, Mapping), "trainer takes a dict of arguments, not a Trainer.")
     config = {"seed_everything": seed, "trainer": plain(dict(trainer or {})), "model": plain(task), "data": plain(data)}
+    if task.start:
+        weights = digest(*(value.cpu().numpy() for value in task.start.weights.values()))
+        config["pretrained"] = f"<a model with the weights {weights[:12]}>"
     job = Job(name="cv", config=config, trainer=trainer or {}, run_dir=run_dir, wandb=wandb, report=report)
     return run_folds(task, data, job, folds=folds, repeats=repeats).metrics
 
@@ -77,7 +82,7 @@ def run_folds(task: Task, data: DataModule, job: Job, *, folds: int | None, repe
         seed_everything(int(job.config["seed_everything"]) + number, verbose=False)
         results.append(_run_fold(task.untrained_copy(), part, job, path, checkpoint))
         score = next((f"{key} {value:.4g}" for key, value in results[-1].metrics.items() if key[:5] == "test/"), "")
-        log.info(f"Fold {number + 1} of {len(plan)}: {score}")
+        log.info(f"Fold {number + 1} of {len(plan)}, testing {len(part.parts.test):,}: {score}")
 
     finished = Finished(
         folder,
@@ -104,7 +109,7 @@ def _stored_checkpoint(folder: Path, data: DataModule) -> Path | None:
     path = folder / ("best.ckpt" if (folder / "metrics.json").exists() else "last.ckpt")
     if not path.exists():
         return None
-    same = read_checkpoint(path)[KEY]["origin"]["fingerprint"] == data.fingerprint
+    same = Origin(**read_checkpoint(path)[KEY]["origin"]).is_that_of(data)
     require(same, f"The data has changed since {folder} was trained. Name another --run_dir.")
     return path
 

@@ -175,7 +175,8 @@ def _held_out(members: list[Task], chunk: _Chunk, labels: Labels) -> Array:
         )
     elif chunk.differs:
         log.warning("The model's test split does not apply to it, so all of it is scored.")
-    elif (test := np.isin(chunk.items, reduce(np.intersect1d, [origin.test.numpy() for origin in origins]))).any():
+    # Training numbers its items without the rows that cannot be read.
+    elif (test := np.isin(range(len(chunk.items)), reduce(np.intersect1d, [o.test.numpy() for o in origins]))).any():
         log.info(f"Scoring the {test.sum():,} {records.noun} of the model's test split.")
         return scored & test
     else:

@@ -6,10 +6,10 @@ import shutil
 import signal
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from lightning import Trainer
 from lightning.pytorch.loggers import WandbLogger
@@ -68,10 +68,10 @@ def resume(task: Task, data: DataModule, job: Job, checkpoint: PathLike) -> Fini
     )
     task = restore(task, last)
     require(
-        task.origin and (task.origin.fingerprint, task.spec.targets) == (data.fingerprint, data.spec.targets),
+        task.origin and task.origin.is_that_of(data) and task.spec.targets == data.spec.targets,
         f"{last} was trained on other data, or another split of it. To fine-tune it, use --pretrained.",
     )
-    return fit(task, data, job, last)
+    return fit(task, data, replace(job, config=job.config | {"model": plain(task)}), last)
 
 
 def restore(asked: Task, checkpoint: PathLike) -> Task:
@@ -97,10 +97,8 @@ def score_split(trainer: Trainer, task: Task, data: DataModule, stage: str) -> d
     held_out = _hold_out(trainer, task, data, stage)
     if held_out is None:
         raise InputError(f"The data has no {stage} split to score.")
-    if task.origin and task.origin.fingerprint == data.fingerprint:
-        seen = np.isin(held_out.items, task.origin.seen.numpy()).sum() if stage == "test" else 0
-        if seen:
-            log.warning(f"The model saw {seen:,} of these test items in training, under another split.")
+    if stage == "test" and task.origin and (seen := task.origin.leaks(data)):
+        log.warning(f"The model saw {seen:,} of these test items in training, under another split.")
     return held_out.scores()
 
 
@@ -109,10 +107,15 @@ def announce(task: Task, data: DataModule) -> None:
     for line in data.summary():
         log.info(line)
     task.bind_to(data)
+    if warnings := data.encoded(task.spec.encoding).warnings:
+        position, text = next(iter(warnings.items()))
+        log.info(f"{data.records.table.where(position)}: {text} ({len(warnings):,} with a warning in all).")
 
 
 def train(trainer: Trainer, keeper: Keeper, task: Task, data: DataModule, last: Path | None) -> None:
     """Fit, and leave the task with its best weights."""
+    if task.start and task.start.origin and (seen := task.start.origin.leaks(data)):
+        log.warning(f"The pretrained model saw {seen:,} of these test items in training. The scores will flatter it.")
     with stopping_on_signals(trainer):
         trainer.fit(task, data, ckpt_path=last)
     require(keeper.best, "Nothing was trained. Check --trainer.max_epochs and the Trainer's limits.")

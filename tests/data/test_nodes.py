@@ -166,3 +166,13 @@ def test_cora_with_no_header_trains_and_predicts_as_it_is(public_data):
     run("fit", "--recipe", "nodes", *files, "--trainer.max_epochs", 30, "--run_dir", "run")
     assert metrics("run")["test/accuracy"] >= 0.8
     assert len(run("predict", "run", nodes, "--edges", edges).table()) == 2708
+
+
+def test_ids_in_a_frames_index_and_an_edges_own_id_are_recognised():
+    nodes = pd.DataFrame({"age": [30, 30, 41, 52], "y": [0.5, 1.5, 2.5, 3.5]}).rename_axis("person")
+    edges = pd.DataFrame({"txn_id": [0, 1], "sender": [3, 3], "receiver": [2, 0]})
+    records = NodeTableDataModule(nodes=nodes, edges=edges, targets="y", directed=True).records
+    assert records.ids.column == "person" and records.edges.index.tolist() == [[3, 3], [0, 2]]
+    assert "1 of the 4 nodes have no edge." in records.notes
+    with pytest.raises(InputError, match="like a matrix"):
+        NodeTableDataModule(nodes=nodes, edges=pd.DataFrame(np.eye(12, dtype=int)), targets="y").read()

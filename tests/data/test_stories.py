@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightning_gnn import BabiDataModule, InputError
+from lightning_gnn import BabiDataModule, InputError, predict
 from lightning_gnn.data.stories.english import read_english
 from lightning_gnn.data.stories.generator import generate
 from lightning_gnn.data.stories.puzzles import PUZZLES
+from lightning_gnn.data.stories.support import supports
 
 
 def solutions(task, question):
@@ -99,3 +100,17 @@ def test_an_unknown_sentence_is_named_with_its_line_and_the_forms(sentence):
     Path("a.txt").write_text(f"The den is north of the hall.\n{sentence}\nWhat is north of the hall? den\n")
     with pytest.raises(InputError, match=r"a.txt, line 2: cannot understand .* 'A is DIRECTION of B.'"):
         BabiDataModule(path="a.txt").read()
+
+
+@pytest.mark.parametrize("name", PUZZLES)
+def test_a_story_bears_out_its_answer_and_no_other(name):
+    puzzle = PUZZLES[name]
+    for question in generate(puzzle, 30, puzzle.usual_nodes, "seed"):
+        words = puzzle.classes or {word for a, _, b in question.facts for word in (a, b)}
+        borne_out = [word for word in words if supports(question, [*question.answer[:-1], word])]
+        assert borne_out == [question.answer[-1]]
+
+
+def test_an_answer_that_the_story_does_not_give_has_a_warning():
+    table = predict("ggnn-babi4", "The hall is north of the den. What is east of the den? What is north of the den?")
+    assert table["warning"].tolist() == ["the story does not bear this answer out", ""]

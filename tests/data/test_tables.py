@@ -11,9 +11,10 @@ import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 from rdkit import Chem
 
-from lightning_gnn import InputError, MoleculeDataModule
+from lightning_gnn import InputError, MoleculeDataModule, predict
 from lightning_gnn.data.tables.numbers import parse_numbers
 from lightning_gnn.data.tables.read import read_table
 from lightning_gnn.data.tables.table import Table
@@ -146,7 +147,7 @@ def test_bounds_are_read_and_other_text_is_named():
     assert labels.bounds[:, 0].tolist() == [0, -1, 1, 0]
     with pytest.raises(InputError, match="row 3, column 'y': 'ND' is not a number"):
         with_targets("1.5", "ND", "2.5").find_targets()
-    with pytest.raises(InputError, match="too many to be classes"):
+    with pytest.raises(InputError, match="numbers with units"):
         with_targets(*(f"{i} nM" for i in range(100))).find_targets()
 
 
@@ -225,3 +226,16 @@ def test_a_failed_write_leaves_the_old_file_and_no_other():
     with pytest.raises(InputError):
         write_table(chunks(), "out.csv")
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("out.csv", "old")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.txt", "C1CC\nCCO\nCCN\n"), ("a.smi", "ID\tSMILES\na\tC1CC\nb\tCCO\nc\tCCN\n")]
+)
+def test_a_first_molecule_that_is_mistyped_keeps_its_row(name, content):
+    Path(name).write_text(content)
+    assert predict("ggnn-esol", name)["error"].map(bool).tolist() == [True, False, False]
+
+
+def test_a_sheet_gets_plain_numbers_as_numbers():
+    write_table([pd.DataFrame({"id": ["007", "8"], "y": ["-0.92", ""]}, dtype="string")], "a.xlsx")
+    assert CalamineWorkbook.from_path("a.xlsx").get_sheet_by_index(0).to_python()[1:] == [["007", -0.92], ["8", ""]]

@@ -138,7 +138,7 @@ def test_extra_columns_are_learned_scaled_and_remembered():
     table = predict("a.ckpt", pd.DataFrame({"kelvin": ["280", "360", "", "hot"], "smiles": "CCO"}))
     assert table["pred_y"][:3].tolist() == pytest.approx([28, 36, 32], abs=0.5)
     assert "blank" in table["warning"][2] and "'hot' is not a number" in table["error"][3]
-    with pytest.raises(InputError, match="no column 'kelvin'"):
+    with pytest.raises(InputError, match="also takes 'kelvin'"):
         predict("a.ckpt", ["CCO"])
 
 
@@ -168,3 +168,10 @@ def test_mixed_precision_works_with_sparse_features_and_adjacency(backbone, prec
     fitter.fit(task, data)
     assert next(iter(data.train_dataloader())).x.is_sparse_csr
     assert evaluate(task.cpu(), nodes, edges=edges)["test/accuracy"] > 0.9
+
+
+def test_a_backbone_that_a_checkpoint_could_not_hold_is_refused():
+    with pytest.raises(InputError, match="Backbone subclass"):
+        GraphTask(torch.nn.Linear(2, 2))
+    with pytest.raises(InputError, match="a checkpoint can hold"):
+        GraphTask(GCN(bias=object()))

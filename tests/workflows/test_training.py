@@ -13,6 +13,7 @@ from lightning_gnn import (
     GCN,
     BabiDataModule,
     GraphTask,
+    InputError,
     MoleculeDataModule,
     NodeTableDataModule,
     NodeTask,
@@ -121,3 +122,32 @@ def test_cv_fine_tunes_each_fold_from_the_source(molecule_run, molecule_file):
     fit_molecules(molecule_file, "--pretrained", molecule_run, "--model.backbone_lr", 0, "--folds", 2, command="cv")
     name = "network.f_weight"
     assert torch.equal(weights("run/fold_02/best.ckpt")[name], weights(molecule_run / "best.ckpt")[name])
+
+
+def test_a_trained_task_that_is_fitted_on_other_data_keeps_its_backbone(molecule_run, molecule_file):
+    task = GraphTask.load_from_checkpoint(molecule_run / "best.ckpt", freeze_backbone=True)
+    trainer().fit(task, MoleculeDataModule(path=molecule_file, targets="polar"))
+    assert [target.name for target in task.spec.targets] == ["polar"]
+    assert torch.equal(task.network.f_weight, weights(molecule_run / "best.ckpt")["network.f_weight"])
+
+
+def test_another_split_cannot_be_resumed_and_fine_tuning_on_it_warns(said):
+    fit = ["fit", "--recipe=graphs", "--data.path", rings_and_paths("toy"), "--trainer.max_epochs=1", "--report=false"]
+    run(*fit, "--run_dir=run")
+    assert "another split" in run("fit", "--ckpt_path=run/last.ckpt", "--data.split_seed=1", status=2).err
+    run(*fit, "--pretrained=run", "--data.split_seed=1")
+    assert "The pretrained model saw" in said.text
+    run("fit", "--ckpt_path=run/last.ckpt", "--model.lr=0.5", "--trainer.max_epochs=2")
+    assert yaml.safe_load(Path("run/config.yaml").read_text())["model"]["init_args"]["lr"] == 0.002
+
+
+def test_cv_does_not_go_on_from_folds_of_other_features():
+    nodes, edges = map(pd.read_csv, communities())
+
+    def folds(table):
+        data = NodeTableDataModule(nodes=table, edges=edges, targets="group")
+        cross_validate(NodeTask(GCN()), data, folds=2, trainer={"max_epochs": 1}, run_dir="run", report=False)
+
+    folds(nodes)
+    with pytest.raises(InputError, match="The data has changed"):
+        folds(nodes.assign(score=-nodes["score"]))

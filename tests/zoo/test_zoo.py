@@ -149,3 +149,8 @@ def test_a_bad_download_is_named_and_not_kept(molecule_run, server, own_home, mo
     with pytest.raises(InputError, match=message):
         load_pretrained("ours")
     assert not list(own_home.rglob("*ckpt*"))
+
+
+def test_the_test_split_is_found_in_a_set_with_unreadable_rows(public_data):
+    [card] = list_pretrained("ggnn-bbbp")
+    assert evaluate("ggnn-bbbp", "bbbp")["test/auroc"] == pytest.approx(card["scores"]["test/auroc"], abs=2e-3)

@@ -24,6 +24,7 @@ def read_pyg(given: Any) -> RawGraphs:
     pairs = [np.zeros((0, 2), np.int64) if g.edge_index is None else _array(g.edge_index).T for g in graphs]
     for number, (size, edges) in enumerate(zip(sizes, pairs, strict=True)):
         require(size, f"The graph at index {number} has no nodes.")
+        require(edges.shape[1:] == (2,), f"The graph at index {number} needs an edge_index of shape (2, edges).")
         require(
             ((edges >= 0) & (edges < size)).all(), f"The graph at index {number} has an edge to a node that it lacks."
         )

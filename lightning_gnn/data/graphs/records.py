@@ -81,7 +81,11 @@ class Graphs(Records):
             ("node attribute", len(details["mean"]), raw.attributes.shape[1]),
             ("edge label", bool(details["edge_labels"]), raw.edge_labelled or not len(self.edges)),
         ):
-            require(not wanted or wanted == given, f"{raw.table.source} has {given:d} {what} columns, not {wanted:d}.")
+            require(
+                not wanted or wanted == given,
+                f"{raw.table.source} has {given:d} {what} columns, not {wanted:d}. "
+                f"In a folder they are in NAME_{what.replace(' ', '_')}s.txt.",
+            )
 
         mend = "Use fewer distinct node labels, or give the graphs in parts."
         require_memory((len(self.owner), encoding.node_features), f"{raw.table.source}: the node features", mend)
@@ -111,4 +115,5 @@ class Graphs(Records):
         return Encoded(graphs, warnings, errors)
 
     def structure(self, items: Array) -> Sequence[object]:
-        return [self.raw.sizes, self.edges, self.raw.node_labels, self.raw.attributes]
+        weights = [] if self.edge_weight is None else [self.edge_weight]
+        return [self.raw.sizes, self.edges, self.raw.node_labels, self.raw.attributes, *weights]

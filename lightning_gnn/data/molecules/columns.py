@@ -10,6 +10,7 @@ from lightning_gnn.data.tables.table import Table
 from lightning_gnn.errors import InputError, listing
 
 _SMILES_NAME = re.compile(r"smiles|^(smi|mol|molecule|structure)$", re.IGNORECASE)
+_MISTYPED_SMILES = re.compile(r"(?=(.*[Cc]){3})(Cl|Br|[BCNOPSFIcnos]|\[[^]]+]|[-\d=#/\\().%])+")
 _SAMPLE = 30
 
 
@@ -22,6 +23,8 @@ def is_molecule_row(cells: list[str]) -> bool:
     """Whether a row is data. A header may well name a column `N` or `CO`, which are SMILES too."""
     if any(_SMILES_NAME.search(cell.strip()) and " " not in cell.strip() for cell in cells):
         return False
+    if _MISTYPED_SMILES.fullmatch(cells[0].strip()):
+        return True
     molecules = [cell for cell in cells if is_smiles(cell)]
     telling = len(cells) == 1 or any(len(cell.strip()) > 2 for cell in molecules) or any(map(is_number, cells))
     return bool(molecules) and telling

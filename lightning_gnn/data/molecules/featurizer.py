@@ -17,7 +17,9 @@ from rdkit.Chem import rdMolDescriptors
 VERSION = 1
 MOST_ATOMS = 2000
 BOND_TYPES = ("single", "aromatic", "double", "triple")
+IDENTITIES = ("canonical", "flat", "scaffold")
 
+_NO_IDENTITY: tuple[str, ...] = ("",) * len(IDENTITIES)
 _MOST_CHARACTERS = 20 * MOST_ATOMS
 _ELEMENTS = (6, 7, 8, 9, 15, 16, 17, 35, 53, 5, 14)
 _RING_SIZES = (3, 4, 5, 6, 7)
@@ -66,7 +68,7 @@ def featurize(smiles: Sequence[str], with_identity: bool = False) -> Arrays:
             if isinstance(molecule, str):
                 sizes.append((0, 0))
                 errors.append(molecule)
-                identities.append(("", ""))
+                identities.append(_NO_IDENTITY)
                 continue
             orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
             target, source = (orders + orders.T).nonzero()  # a dative bond is entered one way only
@@ -80,7 +82,7 @@ def featurize(smiles: Sequence[str], with_identity: bool = False) -> Arrays:
             polar_area += rdMolDescriptors._CalcTPSAContribs(molecule)
             sizes.append((len(orders), len(source)))
             errors.append("")
-            identities.append(_identity(molecule) if with_identity else ("", ""))
+            identities.append(_identity(molecule) if with_identity else _NO_IDENTITY)
 
     atom_counts, edge_counts = np.array(sizes, np.int64).reshape(-1, 2).T
     source, target, order = np.concatenate(bonds, axis=1)
@@ -88,7 +90,7 @@ def featurize(smiles: Sequence[str], with_identity: bool = False) -> Arrays:
     facts = np.fromiter(chain.from_iterable(atoms), np.int64).reshape(-1, 5)
     owner = target.astype(np.int64) + (atom_counts.cumsum() - atom_counts).repeat(edge_counts)
     columns = _columns(facts, np.array(polar_area), owner, edge_type, np.array(ring_atoms, np.int64).reshape(-1, 2))
-    canonical, scaffold = np.array(identities, dtype="S32").reshape(-1, 2).T
+    digests = np.array(identities, dtype="S32").reshape(-1, len(IDENTITIES)).T
     return {
         "atom_counts": atom_counts,
         "edge_counts": edge_counts,
@@ -97,8 +99,7 @@ def featurize(smiles: Sequence[str], with_identity: bool = False) -> Arrays:
         "edges": np.column_stack([source, target, edge_type]).astype(np.int16),
         "failed": np.array([bool(error) for error in errors], bool),
         "errors": np.array([error for error in errors if error], str),
-        "canonical": canonical,
-        "scaffold": scaffold,
+        **dict(zip(IDENTITIES, digests, strict=True)),
     }
 
 
@@ -126,14 +127,13 @@ def _columns(
     yield polar_area / 15
 
 
-def _identity(molecule: Chem.Mol) -> tuple[str, str]:
-    """Digests of the canonical SMILES and of the Murcko scaffold."""
+def _identity(molecule: Chem.Mol) -> tuple[str, ...]:
+    """Digests of the canonical SMILES, of that without stereochemistry, and of the Murcko scaffold."""
     scaffold = Chem.MurckoDecompose(molecule)
     scaffold.UpdatePropertyCache(strict=False)
     Chem.FastFindRings(scaffold)
-    texts = Chem.MolToSmiles(molecule), Chem.MolToSmiles(scaffold, isomericSmiles=False)
-    canonical, core = (hashlib.blake2b(text.encode(), digest_size=16).hexdigest() for text in texts)
-    return canonical, core
+    texts = Chem.MolToSmiles(molecule), *(Chem.MolToSmiles(m, isomericSmiles=False) for m in (molecule, scaffold))
+    return tuple(hashlib.blake2b(text.encode(), digest_size=16).hexdigest() for text in texts)
 
 
 def element_symbol(number: int) -> str:

@@ -14,9 +14,11 @@ from lightning_gnn.data.molecules.records import Molecules
 from lightning_gnn.data.splits import Split
 from lightning_gnn.data.tables.read import read_table
 from lightning_gnn.data.targets import choose_targets, infer_targets
-from lightning_gnn.errors import require
+from lightning_gnn.errors import listing, require
 from lightning_gnn.graph.packed import Array
 from lightning_gnn.spec import ColumnKind, Target
+
+_CHEMBL_ASSAY_COLUMNS = ("Standard Type", "Target Name")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -58,6 +60,9 @@ class MoleculeDataModule(DataModule):
         molecules.notes.append(f"SMILES are in column {column!r}.")
         if repeats := len(molecules) - len(np.unique(molecules.arrays["canonical"])):
             molecules.notes.append(f"{repeats:,} rows repeat a molecule of an earlier row.")
+        for name in filter(None, map(table.find, _CHEMBL_ASSAY_COLUMNS)):
+            if len(kinds := sorted(set(table.values(name)) - {""})) > 1:
+                molecules.notes.append(f"Warning: rows of several {name!r} are pooled: {listing(kinds, most=4)}.")
         return molecules
 
     def find_targets(self) -> tuple[Target, ...]:
@@ -74,15 +79,13 @@ class MoleculeDataModule(DataModule):
         return self.split
 
     def groups(self) -> Array:
-        """Repeats of a molecule stay together in a random split too."""
-        return self.molecules.arrays["scaffold" if self.split == "scaffold" else "canonical"]
+        """Repeats of a molecule, and its stereoisomers, stay together in a random split too."""
+        return self.molecules.arrays["scaffold" if self.split == "scaffold" else "flat"]
 
     def make_split(self) -> Split:
         if self.split_column is None:
             return super().make_split()
-        table = self.molecules.table
-        split = self.population.given(table, table.name_of(self.split_column), self.split_sizes[1], self.split_seed)
-        canonical = self.molecules.arrays["canonical"]
-        if leaked := np.isin(canonical[np.r_[split.val, split.test]], canonical[split.train]).sum():
+        split, flat = self.given_split(self.split_column), self.molecules.arrays["flat"]
+        if leaked := np.isin(flat[np.r_[split.val, split.test]], flat[split.train]).sum():
             self.molecules.notes.append(f"Warning: {leaked:,} held-out rows of your split repeat a training molecule.")
         return split

@@ -1,5 +1,6 @@
 """The set `descriptors`, for pretraining: MoleculeNet's molecules and their fragments, with computed targets."""
 
+import logging
 from collections.abc import Callable, Iterable
 from itertools import chain
 
@@ -12,6 +13,8 @@ from lightning_gnn.data.molecules.descriptors import DESCRIPTORS, describe, flat
 from lightning_gnn.data.molecules.parallel import in_parallel
 from lightning_gnn.files import data_root
 
+log = logging.getLogger(__name__)
+
 _VERSION = 1
 _TAILS = (0.002, 0.998)
 
@@ -19,6 +22,8 @@ _TAILS = (0.002, 0.998)
 def pool_frame(smiles: list[str]) -> pd.DataFrame:
     """A row per distinct molecule or fragment. Targets are the inverse hyperbolic sine of each descriptor."""
     held_out = held_out_smiles()
+    if not held_out:
+        log.warning(f"There are no splits under {data_root() / 'splits'}, so no molecule is kept out of the pool.")
     key = digest(_VERSION, rdkit.__version__, smiles, held_out)
     arrays = cached_arrays("descriptors", key, lambda: _compute(smiles, held_out))
     # Counts have long tails, which would take all of a squared loss.

@@ -26,6 +26,7 @@ from lightning_gnn.spec import Encoding
 
 _ROWS_PER_CHUNK = 10_000
 _MOST_ATOMS_DRAWN = 200
+_USUAL_DEVIATIONS = 6
 
 
 class Molecules(Records):
@@ -42,14 +43,14 @@ class Molecules(Records):
     def for_training(cls, table: Table, smiles_column: str, extra: Sequence[str]) -> "Molecules":
         """The rows that hold a molecule. The others are listed in `skipped`."""
         smiles = table.text(smiles_column).tolist()
-        key = digest(featurizer.VERSION, rdkit.__version__, smiles)
+        key = digest(featurizer.VERSION, featurizer.IDENTITIES, rdkit.__version__, smiles)
         arrays = cached_arrays("molecules", key, lambda: featurize_all(smiles, with_identity=True))
         failed, errors = arrays["failed"], arrays["errors"]
         require(
             len(table) == 0 or not failed.all(),
             f"{table.source}: column {smiles_column!r} holds no valid SMILES. Name another with --data.smiles_column.",
         )
-        per_molecule = ("atom_counts", "edge_counts", "failed", "canonical", "scaffold")
+        per_molecule = ("atom_counts", "edge_counts", "failed", *featurizer.IDENTITIES)
         kept = arrays | {name: arrays[name][~failed] for name in per_molecule} | {"errors": errors[:0]}
         molecules = cls(table.take(np.flatnonzero(~failed)), smiles_column, kept, extra)
         for position, error in zip(np.flatnonzero(failed), errors, strict=True):
@@ -103,17 +104,20 @@ class Molecules(Records):
         if encoding.extra_features:
             extra = []
             for column in encoding.details["extra_columns"]:
+                name = column["name"]
+                require(self.table.find(name), f"The model also takes {name!r}. Give it a table with that column.")
                 values, faults = encode_numbers(self.table, column)
                 errors = faults | errors
-                for row in np.flatnonzero(np.isnan(values)).tolist():
-                    blank = f"{column['name']!r} is blank, so its training mean was used"
-                    warnings[row] = f"{warnings[row]}; {blank}" if row in warnings else blank
+                for row in np.flatnonzero(~(abs(values) <= _USUAL_DEVIATIONS)).tolist():
+                    blank = np.isnan(values[row])
+                    doubt = "is blank, so its training mean was used" if blank else "is far from its training values"
+                    warnings[row] = f"{warnings.get(row, '')}; {name!r} {doubt}".removeprefix("; ")
                 extra.append(np.nan_to_num(values))
             graphs = replace(graphs, per_graph={"extra": np.column_stack(extra)})
         return Encoded(graphs, {row: text for row, text in warnings.items() if row not in errors}, errors)
 
     def structure(self, items: Array) -> Sequence[object]:
-        return [self.table.text(self.smiles_column).iloc[items].tolist()]
+        return [self.table.text(name).iloc[items].tolist() for name in (self.smiles_column, *self.extra_columns)]
 
     def picture(self, position: int) -> bytes | None:
         try:

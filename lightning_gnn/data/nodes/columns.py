@@ -35,6 +35,8 @@ def choose_columns(table: Table, besides: Sequence[str]) -> tuple[list[str], lis
 def _reason_to_skip(table: Table, name: str) -> str:
     if is_identifier_name(name):
         return "an identifier"
+    if name.startswith(("pred_", "prob_")):
+        return "a model's output"
     if holds_numbers(table, name):
         values = parse_numbers(table, name).values
         return "an identifier" if _look_like_ids(values[~np.isnan(values)]) else ""
@@ -53,7 +55,7 @@ def _look_like_ids(values: Array) -> bool:
     if len(values) < _FEWEST_ROWS_TO_JUDGE or (values != values.round()).any():
         return False
     dense_or_long = np.ptp(values) < 1.2 * len(values) or (
-        values.min() >= 1e5 and np.median(values) >= values.max() / 10
+        values.min() >= 1e6 and np.median(values) >= values.max() / 10
     )
     return bool(dense_or_long or np.median(values) > 1e9) and len(np.unique(values)) >= 0.98 * len(values)
 

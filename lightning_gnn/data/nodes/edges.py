@@ -9,6 +9,7 @@ import pandas as pd
 from lightning_gnn.data.nodes.ids import NodeIds
 from lightning_gnn.data.tables.numbers import require_numbers
 from lightning_gnn.data.tables.table import Table
+from lightning_gnn.data.targets import is_identifier_name
 from lightning_gnn.errors import InputError, listing, require
 from lightning_gnn.graph.packed import Array
 
@@ -22,6 +23,7 @@ _USUAL_NAMES = {
     "type": r"(edge[ _]?)?type|relation",
 }
 _MOST_TYPES = 200
+_FEWEST_MATRIX_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,12 @@ def find_edge_columns(table: Table, named: EdgeColumns) -> EdgeColumns:
         free = (name for name in table.columns if name not in columns.values())
         columns.setdefault(role, next((name for name in free if re.fullmatch(usual, name, re.IGNORECASE)), None))
     rest = [name for name in table.columns if name not in columns.values() and not re.match("Unnamed: |$", name)]
-    if len(rest) > 2 and re.fullmatch(r"(edge[ _]?)?(id|index)", rest[0], re.IGNORECASE):
+    require(
+        columns["source"] or len(rest) < max(len(table), _FEWEST_MATRIX_COLUMNS),
+        f"{table.source} has {len(table):,} rows of {len(rest):,} columns, like a matrix. "
+        "Write a row per edge, with its two node ids.",
+    )
+    if len(rest) > 2 and _numbers_the_edges(table, *rest[:3]):
         del rest[0]
     for role in ("source", "target"):
         if columns[role] is None:
@@ -51,8 +58,20 @@ def find_edge_columns(table: Table, named: EdgeColumns) -> EdgeColumns:
     return {role: columns[role] for role in _USUAL_NAMES}
 
 
+def _numbers_the_edges(table: Table, first: str, second: str, third: str) -> bool:
+    """Whether the first column is the edge's own id, as in `txn_id, sender, receiver`."""
+    if re.fullmatch(r"(edge[ _]?)?(id|index)", first, re.IGNORECASE):
+        return True
+    a_pair_follows = is_identifier_name(second) == is_identifier_name(third)
+    return is_identifier_name(first) and a_pair_follows and table.text(first).is_unique
+
+
 def read_edges(table: Table, ids: NodeIds, columns: EdgeColumns, *, directed: bool) -> Edges:
-    source, target = (ids.named_in(table, str(columns[role])) for role in ("source", "target"))
+    try:
+        source, target = (ids.named_in(table, str(columns[role])) for role in ("source", "target"))
+    except InputError as error:
+        hint = " If other columns hold the edges' ends, name them with --data.source_column and --data.target_column."
+        raise InputError(f"{error}{hint * (len(table.columns) > 2)}") from error
     weight = _weights(table, columns["weight"]) if columns["weight"] else None
     kind, names = _types(table, columns["type"]) if columns["type"] else (np.int64(0), ("edge",))
 
@@ -78,6 +97,8 @@ def read_edges(table: Table, ids: NodeIds, columns: EdgeColumns, *, directed: bo
     pairs, kind = np.divmod(keys, len(names))
     index = np.empty((2, len(pairs)), np.int64)
     np.divmod(pairs, len(ids), out=(index[1], index[0]))
+    if lone := np.count_nonzero(np.bincount(index.ravel(), minlength=len(ids)) == 0):
+        notes.append(f"{lone:,} of the {len(ids):,} nodes have no edge.")
     return Edges(index, weight, kind if columns["type"] else None, names, columns, notes)
 
 
@@ -108,5 +129,5 @@ def _describe(table: Table, columns: EdgeColumns, distinct: int, between_two: in
     if repeats := between_two - distinct:
         notes.append(f"{repeats:,} repeated edges count once{', with their mean weight' * bool(columns['weight'])}.")
     if loops := len(table) - between_two:
-        notes.append(f"{loops:,} self-loops are collapsed into the one that every node has.")
+        notes.append(f"{loops:,} self-loops are collapsed: a model always sees a node's own state.")
     return notes

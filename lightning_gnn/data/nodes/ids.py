@@ -18,6 +18,9 @@ _ID_NAME = re.compile(r"(node|vertex)([ _.]?(id|name))?|id", re.IGNORECASE)
 
 def read_node_table(source: TableSource, expected: Iterable[str | int]) -> Table:
     """`expected` are columns that it should have. If all are positions, it needs no header."""
+    if isinstance(source, pd.DataFrame) and (source.index.name or source.index.inferred_type == "string"):
+        name = source.index.name or "id"
+        source = source if name in source.columns else source.reset_index(names=name)
     expected = [str(name).casefold() for name in expected]
     words = {name for name in expected if not name.isdigit()}
 

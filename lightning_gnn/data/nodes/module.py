@@ -1,5 +1,6 @@
 """The data module for a graph of the user's own."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ from lightning_gnn.data.tables.table import Table
 from lightning_gnn.data.targets import choose_targets, infer_targets
 from lightning_gnn.errors import InputError, listing, require
 from lightning_gnn.spec import ColumnKind, Target
+
+_CLASS_NAME = re.compile(r"label|class|categor|community|cluster|group|type|topic", re.IGNORECASE)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -74,16 +77,15 @@ class NodeTableDataModule(DataModule):
 
     def find_targets(self) -> tuple[Target, ...]:
         assert isinstance(self.records, Nodes)
-        return infer_targets(self.records.table, self._target_names(self.records), self.target_kind)
+        names = self._target_names(self.records)
+        called_classes = all(map(_CLASS_NAME.search, names))
+        return infer_targets(self.records.table, names, self.target_kind, numbered_classes=called_classes)
 
     def sampled_neighbours(self) -> int | None:
         return self.fan_out
 
     def make_split(self) -> Split:
-        if self.split_column is None:
-            return super().make_split()
-        table = self.records.table
-        return self.population.given(table, table.name_of(self.split_column), self.split_sizes[1], self.split_seed)
+        return super().make_split() if self.split_column is None else self.given_split(self.split_column)
 
     def _named_targets(self) -> list[str | int]:
         return [self.targets] if isinstance(self.targets, str | int) else list(self.targets or ())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, find, hstack
 
 from lightning_gnn.data.nodes.columns import category_features, describe_column, number_features
 from lightning_gnn.data.nodes.edges import EdgeColumns, find_edge_columns, read_edges
@@ -84,7 +84,11 @@ class Nodes(Records):
         types = None
         if wanted["type"] and edges.type is not None:
             unknown = [name for name in edges.type_names if name not in encoding.edge_types and len(edges.type)]
-            require(not unknown, f"Training saw no edge of type {listing(map(repr, unknown))}. Remove those edges.")
+            require(
+                not unknown,
+                f"Training saw no edge of type {listing(map(repr, unknown))}, only {listing(encoding.edge_types)}. "
+                "Give those edges one of these types, or train again.",
+            )
             types = pd.Index(encoding.edge_types).get_indexer(edges.type_names)[edges.type]
         warnings: dict[int, str] = {}
         x = self._features(encoding, warnings)
@@ -109,4 +113,7 @@ class Nodes(Records):
         return np.hstack([numbers, *(part.toarray() for part in parts)]) if parts else numbers
 
     def structure(self, items: Array) -> Sequence[object]:
-        return [pd.util.hash_array(self.ids.text.to_numpy(object), categorize=False), self.edges.index]
+        columns = pd.concat([self.ids.text, *map(self.table.cells, self.feature_columns)], axis=1)
+        sparse = (self.sparse.names, *find(self.sparse.matrix)) if self.sparse else ()
+        rows = pd.util.hash_pandas_object(columns, index=False, categorize=False).to_numpy()
+        return [rows, self.edges.index, self.edges.weight, self.edges.type, *sparse]

@@ -12,6 +12,7 @@ from lightning_gnn.data.records import Encoded, Records, Source
 from lightning_gnn.data.stories.english import read_english
 from lightning_gnn.data.stories.graph_form import read_graph_form
 from lightning_gnn.data.stories.puzzles import PUZZLES, Puzzle, Question
+from lightning_gnn.data.stories.support import supports
 from lightning_gnn.data.tables.table import Table
 from lightning_gnn.data.targets import Labels
 from lightning_gnn.data.text import text_lines
@@ -111,6 +112,9 @@ class Questions(Records):
 
     def answer_names(self, position: int, target: Target) -> Sequence[str]:
         return target.classes or self.names[position]
+
+    def doubt(self, position: int, answer: Sequence[str]) -> str:
+        return "" if supports(self.questions[position], answer) else "the story does not bear this answer out"
 
     def caption(self, position: int, targets: Sequence[str]) -> str:
         facts = ", ".join(f"{a} –{relation}→ {b}" for a, relation, b in self.questions[position].facts)

@@ -1,4 +1,4 @@
-"""SMILES lists and SD files as rows of text. The first column holds the structure."""
+"""SMILES lists and SD files as rows of text."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def smi_rows(path: Path) -> tuple[list[str], Iterator[Row]]:
         raise InputError(f"{path} is empty.")
     separator = "\t" if "\t" in first[1] else None
     header = first[1].split(separator)
-    if "smiles" not in header[0].casefold():
+    if "smiles" not in header[0].casefold() and "smiles" not in map(str.casefold, header):
         header, separator, lines = ["smiles", "name"], None, chain([first], lines)
     return header, ((number, line.split(separator, len(header) - 1)) for number, line in lines)
 

@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from lightning_gnn.data.tables.table import Table
 from lightning_gnn.errors import InputError
 
+NO_NUMBER = "None"
+"""A blank in ChEMBL's exports. Among words it may well be a class."""
+
 _RELATIONS = {"<": -1, "<=": -1, "≤": -1, "<<": -1, ">": 1, ">=": 1, "≥": 1, ">>": 1, "=": 0}
 _RELATION = re.compile(r"(<[=<]?|>[=>]?|[≤≥=])?\s*(.*)", re.DOTALL)
 _GROUPED = r"[1-9]\d{{0,2}}([{group} '’])\d{{3}}(?:\1\d{{3}})*"
@@ -44,7 +47,7 @@ def parse_numbers(table: Table, column: str) -> Numbers:
     if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
         values = cells.to_numpy(np.float64, na_value=np.nan)
     else:
-        text = table.values(column)
+        text = table.values(column).replace(NO_NUMBER, "")
         try:
             values = text.mask(text == "", "nan").astype("float64").to_numpy()
         except ValueError:

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -45,13 +46,15 @@ def stream_table(source: TableSource, is_data: IsData, *, rows: int) -> Iterator
     if isinstance(source, pd.DataFrame):
         starts = range(0, max(len(source), 1), rows)
         return _typed_chunks("the table", (source.iloc[start : start + rows] for start in starts))
+    require(isinstance(source, str | os.PathLike), f"A table is a file or a DataFrame, not a {type(source).__name__}.")
     path = existing_file(source)
     name, suffix = str(source), format_suffix(path)
     if suffix in (".parquet", ".pq"):
         return _typed_chunks(name, _parquet_frames(path, rows))
     if suffix in (".sdf", ".sd", ".mol", ".smi", ".smiles"):
         header, body = smi_rows(path) if suffix.startswith(".smi") else sdf_rows(path)
-        return _text_chunks(Table(name, pd.DataFrame(), structure_column=header[0]), header, body, rows)
+        structure = next(column for column in header if "smiles" in column.casefold())
+        return _text_chunks(Table(name, pd.DataFrame(), structure_column=structure), header, body, rows)
     delimiter, body = ("", _sheet_rows(path, is_data)) if suffix in _SPREADSHEETS else _delimited_rows(path)
     header, body = _split_header(name, body, is_data)
     return _text_chunks(Table(name, pd.DataFrame(), delimiter), header, body, rows)

@@ -1,9 +1,10 @@
 """Writing a result that arrives in chunks, in the format that its file name asks for."""
 
 import gzip
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from lightning_gnn.errors import require
 from lightning_gnn.files import PathLike, atomic_path
 
 _SHEET_ROWS = 1_048_576
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]*[1-9])?")
 
 
 def write_table(chunks: Iterable[pd.DataFrame], target: PathLike) -> None:
@@ -47,13 +49,21 @@ def _write_sheet(chunks: Iterable[pd.DataFrame], path: Path) -> None:
         sheet, written = book.add_worksheet(), 0
         sheet.add_write_handler(str, lambda sheet, row, column, text, *_: sheet.write_string(row, column, text))
         for chunk in chunks:
-            rows = [] if written else [list(map(str, chunk.columns))]
-            rows += chunk.astype(object).where(chunk.notna(), None).to_numpy().tolist()
+            rows: list[list[Any]] = [] if written else [list(map(str, chunk.columns))]
+            rows += map(list, zip(*(_sheet_cells(cells) for _, cells in chunk.items()), strict=True))
             require(written + len(rows) <= _SHEET_ROWS, "A sheet cannot hold so many rows. Write a .csv file.")
             for row in rows:
                 cells = [cell if isinstance(cell, int | float | None) else str(cell) or None for cell in row]
                 sheet.write_row(written, 0, cells)
                 written += 1
+
+
+def _sheet_cells(cells: pd.Series) -> list[object]:
+    """Text becomes numbers only if a sheet would show each exactly as it is written. So 007 stays text."""
+    values = cells.astype(object).where(cells.notna(), None).tolist()
+    if all(isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell) for cell in values if cell not in (None, "")):
+        return [cell and float(cell) for cell in values]
+    return values
 
 
 def _write_parquet(chunks: Iterable[pd.DataFrame], path: Path) -> None:
