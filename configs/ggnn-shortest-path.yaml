@@ -9,7 +9,7 @@ model:
   init_args:
     backbone:
       class_path: lightning_gnn.GGNN
-      init_args: {hidden_channels: 32, steps: 4, first_state: pad}
+      init_args: {hidden_channels: 32, steps: 4, first_state: pad, bias: false}
     optimizer: muon
     lr: 0.01
     weight_decay: 0.1

@@ -38,6 +38,9 @@ class GGNN(Backbone):
     """A learned map of the node features, or the features padded with zeros, as in the paper."""
     dropout: float = 0.0
     """Rate of dropout on the first state."""
+    bias: bool = True
+    """Whether f and X~ have biases. Without them a zero state stays zero until a message reaches it, so a
+    model can learn only from its annotations, and not from the degrees that its training graphs happen to have."""
 
     def __post_init__(self) -> None:
         require_values(self)
@@ -74,10 +77,11 @@ class GGNNNetwork(nn.Module):
             self.projection = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, width)))
         bound = width**-0.5
         self.f_weight = nn.Parameter(torch.empty(directions * types, width, width).uniform_(-bound, bound))
-        self.f_bias = nn.Parameter(torch.zeros(directions * types, width)) if settings.form == "full" else None
+        affine = settings.bias and settings.form == "full"
+        self.f_bias = nn.Parameter(torch.zeros(directions * types, width)) if affine else None
         self.w1_w3 = nn.Linear(directions * width, 2 * width)
         self.w2_w4 = nn.Linear(width, 2 * width, bias=False)
-        self.w5 = nn.Linear(directions * width, width)
+        self.w5 = nn.Linear(directions * width, width, bias=settings.bias)
         self.w6 = nn.Linear(width, width, bias=False)
 
     def forward(self, graph: Data) -> Tensor:
@@ -97,7 +101,7 @@ class GGNNNetwork(nn.Module):
 
     def update(self, y: Tensor, x: Tensor) -> Tensor:
         gates = (self.w1_w3.weight, self.w2_w4.weight, self.w1_w3.bias)
-        candidate = (self.w5.weight, self.w6.weight, self.w5.bias)
+        candidate = (self.w5.weight, self.w6.weight, self.w5.bias if self.settings.bias else x.new_zeros(x.size(1)))
         updated: Tensor = GatedUpdate.apply(*as_autocast(y, x, *gates, *candidate))
         return updated
 

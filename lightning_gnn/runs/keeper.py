@@ -90,6 +90,15 @@ class Keeper(History):
         super().on_train_end(trainer, pl_module)
         self._save(trainer)
 
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        """Under max_steps, Lightning would resume inside the finished epoch. So the next is shown as begun."""
+        loop = checkpoint.get("loops", {}).get("fit_loop")
+        if trainer.max_steps != -1 and loop and loop["epoch_loop.batch_progress"]["is_last_batch"]:
+            batches = loop["epoch_loop.batch_progress"]
+            batches.update(current=dict.fromkeys(batches["current"], 0), is_last_batch=False)
+            for epochs in loop["epoch_progress"].values():
+                epochs["completed"] = epochs["processed"]
+
     def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
         last = self.folder / "last.ckpt"
         if trainer.is_global_zero and last.exists() and isinstance(exception, KeyboardInterrupt | SystemExit | OSError):

@@ -42,6 +42,14 @@ def test_steps_follow_the_dense_equations(device, form, directed, graph):
     )
 
 
+@given(graphs())
+def test_without_biases_a_state_is_zero_until_a_message_reaches_it(graph):
+    graph.x[1:] = 0
+    states = GGNN(steps=1, bias=False).build(spec_of(3, types=2))(graph)
+    reached = {0, *graph.edge_index[1, graph.edge_index[0] == 0].tolist()}
+    assert set(states.any(1).nonzero()[:, 0].tolist()) == reached
+
+
 @given(st.lists(graphs(), min_size=1, max_size=3), st.booleans())
 def test_readouts_follow_their_equations(members, outer_tanh):
     batch, gated = Batch.from_data_list(members), GatedReadout(4, 3, outer_tanh=outer_tanh)

@@ -23,8 +23,9 @@ class Interrupt(Callback):
             raise KeyboardInterrupt
 
 
+@pytest.mark.parametrize("steps", [-1, 11])
 @pytest.mark.parametrize("recipe", ["molecules", "nodes", "nodes-sampled", "ggnn-babi19"])
-def test_resuming_gives_the_weights_of_an_unbroken_run(recipe, molecule_file, monkeypatch):
+def test_resuming_gives_the_weights_of_an_unbroken_run(recipe, steps, molecule_file, monkeypatch):
     monkeypatch.setattr(keeper, "SECONDS_BETWEEN_SAVES", 0)
     nodes, edges = communities()
     data = {
@@ -32,7 +33,7 @@ def test_resuming_gives_the_weights_of_an_unbroken_run(recipe, molecule_file, mo
         "ggnn-babi19": ["--data.train_stories", 20, "--data.test_stories", 5],
     }.get(recipe, ["--data.nodes", nodes, "--data.edges", edges, "--data.targets", "[group]"])
     fit = ["fit", "--recipe", recipe, *data, "--trainer.max_epochs", 6, "--report", "false"]
-    fit += ["--trainer.callbacks", f"{__name__}.Interrupt"]
+    fit += [f"--trainer.max_steps={steps}", "--trainer.callbacks", f"{__name__}.Interrupt"]
     run(*fit, "--run_dir", "whole")
     with monkeypatch.context() as patch:
         patch.setattr(Interrupt, "armed", True)
