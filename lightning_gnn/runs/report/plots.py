@@ -36,8 +36,9 @@ def sample(count: int, most: int = MOST_POINTS) -> Array:
 
 
 def curve_plots(runs: Sequence[pd.DataFrame]) -> Iterator[Plot]:
-    """The losses, and the first validation score. Each fold has a line."""
+    """The losses, and one validation score. Each fold has a line."""
     scores = [name for name in runs[0].columns if name.startswith("val/") and name != "val/loss"]
+    scores.sort(key=lambda name: name != "val/auroc")  # with a rare class, accuracy says little
     for title, names in (("Loss", ["train/loss", "val/loss"]), ("Validation score", scores[:1])):
         if names:
             yield _draw(title, partial(_curves, runs=runs, names=names))
