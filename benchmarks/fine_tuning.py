@@ -12,7 +12,7 @@ from benchmarks.common import header, metrics_of, quiet, row
 from lightning_gnn import MoleculeDataModule
 from lightning_gnn.files import data_root
 
-STARTS = [["--pretrained=null", "--trainer.max_epochs=40", "--model.lr=0.007"], ["--pretrained=ggnn-molecules-base"]]
+STARTS = [[], ["--pretrained=ggnn-molecules-base", "--trainer.max_epochs=20"]]
 SIZES = {"train": 300, "val": 50}
 DRAWS = 2
 

@@ -1,8 +1,7 @@
 # Like molecules, for a large file on all the GPUs of a machine
 seed_everything: 0
-pretrained: ggnn-molecules-base  # null trains from scratch, which wants twice the epochs
 trainer:
-  max_epochs: 20
+  max_epochs: 40
   accelerator: gpu
   devices: auto
   strategy: ddp

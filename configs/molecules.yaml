@@ -1,8 +1,7 @@
 # GGNN on your own molecules: add --data.path FILE and --data.targets '[COLUMN]'
 seed_everything: 0
-pretrained: ggnn-molecules-base  # null trains from scratch, which wants twice the epochs
 trainer:
-  max_epochs: 20
+  max_epochs: 40
 model:
   class_path: lightning_gnn.GraphTask
   init_args:

@@ -20,7 +20,6 @@ from lightning_gnn.data.text import text_lines
 from lightning_gnn.errors import InputError, require
 from lightning_gnn.files import bundled, existing_file
 from lightning_gnn.plain import plain
-from lightning_gnn.recipes import read_recipe
 from lightning_gnn.runs.results import score_text
 from lightning_gnn.runs.trainer import DEFAULTS, make_trainer
 from lightning_gnn.tasks.base import Task
@@ -83,18 +82,13 @@ def run_command(command: str, configs: list[Path], overrides: list[str], *, type
 
 
 def _start_from_pretrained(cli: "GraphCLI", task: Task, configs: list[Path], overrides: list[str]) -> None:
-    """The source's backbone is kept, unless it was only a recipe's default and the user asked for another."""
-    name, flags = cli.config.pretrained, _flags(overrides)
+    """The source's backbone is kept. If the user asked for another, rather than a recipe, that is said."""
+    name = cli.config.pretrained
     source = load_pretrained(name)
-    if isinstance(source, Task) and task.backbone != source.backbone:
-        recipe = read_recipe(configs[0].stem) if configs and configs[0].parent == bundled("configs") else {}
-        if recipe.get("pretrained") == name and "--pretrained" not in flags:
-            log.info(f"Training from scratch, because {name} has another backbone.")
-            cli.config.pretrained = None
-            return
-        asked = any("backbone" in flag.split(".") for flag in flags) or len(configs) > bool(recipe)
-        if asked and task.backbone is not None:
-            log.warning(f"{name} has the backbone {source.backbone}, which is used in place of {task.backbone}.")
+    in_flags = any("backbone" in flag.split(".") for flag in _flags(overrides))
+    asked = in_flags or any(path.parent != bundled("configs") for path in configs)
+    if asked and isinstance(source, Task) and task.backbone not in (None, source.backbone):
+        log.warning(f"{name} has the backbone {source.backbone}, which is used in place of {task.backbone}.")
     log.info(f"Fine-tuning {name}.")
     task.start_from(source)
     cli.backbone = plain(task.backbone)
