@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
-from torch.utils.flop_counter import FlopCounterMode, addmm_flop
+from torch.utils.flop_counter import FlopCounterMode
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.utils import from_smiles
@@ -110,7 +110,8 @@ def ggnn() -> None:
         backbone, peer = GGNN(hidden_channels=width), partial(GraphGGNN, FEATURES, width, 4)
         seconds = molecule_epoch(f"Typed GGNN epoch on ESOL, {width} units", backbone, peer)
     data, matrix = molecules()[0], torch.rand(2048, 2048, device=OPTIONS.device)
-    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.addmm_: addmm_flop}) as counter:
+    in_place = {torch.ops.aten.addmm_: lambda _, left, right, **__: 2 * left[0] * left[1] * right[1]}
+    with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
         backbone.build(data.spec)(data.graphs(data.spec.encoding).batch(data.parts.train)).sum().backward()
     peak = 2 * len(matrix) ** 3 / medians({"product": lambda: (matrix @ matrix)[0, 0].item()}, 5)["product"]
     rate = counter.get_total_flops() / seconds

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections import deque
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +28,13 @@ def execute(command: str, args: list[str]) -> None:
         overwrites = output and read and Path(output).resolve() == Path(read).resolve()
         require(not overwrites, f"-o {output} would overwrite the input. Name another file.")
 
+    from lightning_gnn.data.molecules.head_start import head_start
+
+    with nullcontext() if options.edges else head_start(Path(options.input or ""), options.smiles_column):
+        _run(command, options, trainer_args, output)
+
+
+def _run(command: str, options: argparse.Namespace, trainer_args: list[str], output: str | None) -> None:
     from lightning_gnn.data.records import Source
     from lightning_gnn.data.tables.write import write_csv, write_table
     from lightning_gnn.workflows import inference

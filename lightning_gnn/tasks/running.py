@@ -1,6 +1,8 @@
 """Running a trained task over some graphs, with or without a Trainer."""
 
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -19,6 +21,7 @@ from lightning_gnn.tasks.outputs import gather_rows
 Step = Callable[[Task, Data], Tensor]
 
 _NODES_PER_BATCH = 2048  # few enough for the states to stay in a processor's cache
+_MOST_THREADS = 8  # more would wait for the interpreter's lock
 
 
 def estimate(task: Task, batch: Data) -> Tensor:
@@ -47,12 +50,34 @@ def run_model(task: Task, graphs: PackedGraphs, items: Array, step: Step, traine
         require(not spawns(trainer), "Predictions cannot be gathered from spawned processes. Use one device, or 'ddp'.")
         trainer.predict(runner, return_predictions=False)
         return gather_rows(runner.rows, across_ranks=trainer.world_size > 1)[1]
-    with torch.inference_mode():
-        runner.eval()
-        for batch in loader:
-            runner.predict_step(batch.to(task.device))
-    task.train(training)
+    runner.eval()
+    threads = torch.get_num_threads() if task.device.type == "cpu" else 1
+    try:
+        _for_each(loader, lambda batch: runner.predict_step(batch.to(task.device)), threads)
+    finally:
+        task.train(training)
     return gather_rows(runner.rows, across_ranks=False)[1]
+
+
+def _for_each(loader: Loader, work: Callable[[Data], None], threads: int) -> None:
+    """Small batches run quicker side by side than each spread over torch's threads, above all on a busy machine."""
+    work = torch.inference_mode()(work)
+    if min(threads, len(loader)) == 1:
+        for batch in loader:
+            work(batch)
+        return
+    running: deque[Future[None]] = deque()
+    try:
+        torch.set_num_threads(1)
+        with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
+            for batch in loader:
+                running.append(pool.submit(work, batch))
+                if len(running) > 2 * _MOST_THREADS:
+                    running.popleft().result()
+            for future in running:
+                future.result()
+    finally:
+        torch.set_num_threads(threads)
 
 
 class _Runner(LightningModule):

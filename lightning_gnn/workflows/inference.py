@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -106,18 +105,6 @@ def stream_embeddings(model: Model, source: Source, trainer: Trainer | None) -> 
     """Members of an ensemble share no space, so their vectors are set side by side."""
     for chunk in _chunks(_members(model), source, embedding, trainer):
         yield chunk.table(pd.DataFrame(torch.cat(list(chunk.values), dim=1).numpy()).add_prefix("emb_"))
-
-
-@contextmanager
-def silently() -> Iterator[None]:
-    """For predictions that the user did not ask for, whose notes would only puzzle."""
-    ours = logging.getLogger("lightning_gnn")
-    level = ours.level
-    ours.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        ours.setLevel(level)
 
 
 @dataclass(frozen=True)

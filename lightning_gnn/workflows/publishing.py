@@ -15,12 +15,13 @@ from lightning_gnn.data.examples import Example, example_source, made_up_example
 from lightning_gnn.data.formats import records_class
 from lightning_gnn.errors import require
 from lightning_gnn.files import PathLike, bundled
+from lightning_gnn.progress import silently
 from lightning_gnn.recipes import recipes
 from lightning_gnn.runs.folder import read_config
 from lightning_gnn.spec import DataSpec
 from lightning_gnn.tasks.base import Task
 from lightning_gnn.tasks.ensemble import members_of
-from lightning_gnn.workflows.inference import silently, stream_predictions
+from lightning_gnn.workflows.inference import stream_predictions
 from lightning_gnn.zoo.cards import FORMAT, Card, Zoo
 from lightning_gnn.zoo.load import checkpoint_paths, load_pretrained
 from lightning_gnn.zoo.store import store

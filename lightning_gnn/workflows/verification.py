@@ -10,10 +10,10 @@ from lightning_gnn.data.download import NotAtHand, without_downloads
 from lightning_gnn.data.module import DataModule
 from lightning_gnn.errors import require
 from lightning_gnn.plain import find_subclass
+from lightning_gnn.progress import silently
 from lightning_gnn.recipes import read_recipe, recipes
 from lightning_gnn.tasks.base import Task
 from lightning_gnn.tasks.running import estimate, run_model
-from lightning_gnn.workflows.inference import silently
 from lightning_gnn.workflows.publishing import example_output
 from lightning_gnn.zoo.cards import Card, find_card
 from lightning_gnn.zoo.load import load_pretrained

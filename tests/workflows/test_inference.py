@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 from lightning_gnn import embed, load_pretrained, predict
-from lightning_gnn.data.molecules import records
+from lightning_gnn.data.molecules import parallel, records
 from tests.helpers import SMILES, metrics, run, write_rows
 
 ADDED = ["pred_size", "pred_polar", "prob_polar_no", "prob_polar_yes", "warning", "error"]
@@ -37,7 +37,7 @@ def test_every_row_is_kept_in_order_with_its_cells_untouched(molecule_run, said)
 def test_chunks_give_the_file_that_one_pass_gives(molecule_run, monkeypatch, name):
     write_rows("a.csv", [["smiles"], ["bad"], ["worse"], ["CCO"], ["CCN"], ["no"]])
     whole = predict(molecule_run, "a.csv")
-    monkeypatch.setattr(records, "_ROWS_PER_CHUNK", 2)
+    monkeypatch.setattr(records, "ROWS_PER_CHUNK", 2)
     run("predict", molecule_run, "a.csv", "-o", name)
     written = pd.read_parquet(name) if "parquet" in name else pd.read_csv(name, sep="\t" if "tsv" in name else ",")
     assert written["smiles"].tolist() == whole["smiles"].tolist()
@@ -98,3 +98,15 @@ def test_the_wrong_kind_of_input_is_told_what_the_model_takes(molecule_run):
     Path("story.txt").write_text("1 Mice are afraid of cats.\n2 What is Tom afraid of?\n")
     assert "This model takes molecules" in run("predict", molecule_run, "story.txt", status=2).err
     assert "This model takes molecules" in run("predict", molecule_run, ".", status=2).err
+
+
+def test_workers_and_threads_give_the_rows_of_one_core(molecule_run, monkeypatch, request):
+    smiles = [*SMILES, "bad"] * 8
+    Path("in.csv").write_text("smiles\n" + "\n".join(smiles))
+    expected = run("predict", molecule_run, "in.csv").out
+    monkeypatch.setattr(parallel, "_FEWEST_FOR_WORKERS", 1)
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
+    request.addfinalizer(lambda: torch.set_num_threads(1))
+    torch.set_num_threads(2)
+    assert run("predict", molecule_run, "in.csv").out == expected
+    assert torch.get_num_threads() == 2 and not parallel._begun

@@ -14,6 +14,7 @@ import rdkit
 from lightning_gnn.cache import cached_arrays, digest
 from lightning_gnn.data.molecules import featurizer
 from lightning_gnn.data.molecules.columns import find_smiles_column, is_molecule_row
+from lightning_gnn.data.molecules.head_start import ROWS_PER_CHUNK
 from lightning_gnn.data.molecules.moleculenet import SETS, public_name, read_public
 from lightning_gnn.data.molecules.parallel import featurize_all
 from lightning_gnn.data.records import Encoded, Records, Source
@@ -24,7 +25,6 @@ from lightning_gnn.errors import InputError, require
 from lightning_gnn.graph.packed import Array, PackedGraphs, pointers
 from lightning_gnn.spec import Encoding
 
-_ROWS_PER_CHUNK = 10_000
 _MOST_ATOMS_DRAWN = 200
 _USUAL_DEVIATIONS = 6
 
@@ -64,7 +64,7 @@ class Molecules(Records):
         if not isinstance(given, str | os.PathLike | pd.DataFrame):
             given = _frame_of(given)
         column = None
-        for table in [read_public(given)] if public else stream_table(given, is_molecule_row, rows=_ROWS_PER_CHUNK):
+        for table in [read_public(given)] if public else stream_table(given, is_molecule_row, rows=ROWS_PER_CHUNK):
             notes = []
             if column is None:
                 column = _smiles_column(table, source.smiles_column, encoding)
