@@ -1,4 +1,4 @@
-"""Receptive fields of NCI1 on one core, beside the networkx oracle of the tests, and for ten times the graphs."""
+"""Receptive fields of NCI1 beside the networkx oracle of the tests, and for ten times the graphs."""
 
 import os
 from functools import partial
@@ -29,15 +29,24 @@ def oracle(graphs: list[nx.Graph], labeling: str) -> None:
         receptive_fields(graph, labeling, WIDTH, SIZE)
 
 
+def ours(graphs: PackedGraphs, labeling: str, cores: int) -> None:
+    os.environ["LOKY_MAX_CPU_COUNT"] = str(cores)
+    build_fields(graphs, labeling, width=WIDTH, size=SIZE, stride=1, edges=False)
+
+
 if __name__ == "__main__":
-    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     quiet()
     data = TUDataModule(name="NCI1")
     graphs = data.graphs(data.spec.encoding)
     plain, tenfold = to_networkx(graphs), graphs.select(np.tile(np.arange(len(graphs)), 10))
-    header("Labeling", "Ours, ms", "networkx, ms", "Ratio", "Ten times the graphs, ratio")
+    cores = os.cpu_count()
+    header("Labeling", "networkx, ms", "One core, ms", "Ratio", f"{cores} cores, ms", "Ratio", "Ten times the graphs")
     for labeling in LABELINGS:
-        build = partial(build_fields, labeling=labeling, width=WIDTH, size=SIZE, stride=1, edges=False)
-        work = [partial(build, graphs), partial(oracle, plain, labeling), partial(build, tenfold)]
-        ours, theirs, larger = medians(dict(zip("abc", work, strict=True)), 3).values()
-        row(labeling, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{theirs / ours:.0f}", f"{larger / ours:.1f}")
+        work = {
+            "networkx": partial(oracle, plain, labeling),
+            "one core": partial(ours, graphs, labeling, 1),
+            "all cores": partial(ours, graphs, labeling, cores),
+            "tenfold": partial(ours, tenfold, labeling, 1),
+        }
+        theirs, one, every, larger = (1000 * seconds for seconds in medians(work, 3).values())
+        row(labeling, *map(round, (theirs, one, theirs / one, every, theirs / every)), f"{larger / one:.1f}")

@@ -88,6 +88,7 @@ def _simple_graph(nodes: int, edges: Array) -> Graph:
 def _rank(graph: Graph, x: Array, labeling: int, effort: Array, scratch: Array) -> tuple[Array, Array, Array]:
     """The nodes by the labeling and then canonically; each node's level in the labeling; and its colour."""
     order, cell = whole(len(x))
+    x = _varying_columns(x)
     split(order, cell, x.ravel(), np.arange(len(x) + 1) * x.shape[1])
     color = cell.copy()
     refine(graph, order, cell)
@@ -110,6 +111,16 @@ def _rank(graph: Graph, x: Array, labeling: int, effort: Array, scratch: Array) 
         level[node] = cell[position]
     split_by(ranked, cell, np.arange(len(x)))
     return order[ranked], level, color
+
+
+@kernel
+def _varying_columns(x: Array) -> Array:
+    """The others cannot order the rows, and with one-hot labels they are nearly all."""
+    varies = np.zeros(x.shape[1], np.bool_)
+    for node in range(1, len(x)):
+        for column in range(len(varies)):
+            varies[column] |= x[node, column] != x[0, column]
+    return x[:, np.flatnonzero(varies)]
 
 
 @kernel
