@@ -57,7 +57,7 @@ def run_line(line, request, monkeypatch):
 def test_a_pages_examples_run(page, users_files, request, monkeypatch):
     for language, code in blocks(page):
         if language == "sh":
-            for line in code.replace("\\\n", " ").splitlines():
+            for line in filter(None, code.replace("\\\n", " ").splitlines()):
                 run_line(line, request, monkeypatch)
         elif module := re.match(r"# (\w+\.py)", code):
             Path(module[1]).write_text(code)
