@@ -151,7 +151,7 @@ class GraphCLI(LightningCLI):
         return make_trainer(self.trainer_options)
 
     def resolved_config(self) -> dict[str, Any]:
-        config = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        config = yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
         if self.backbone:
             config["model"]["init_args"]["backbone"] = self.backbone
         unused = [name for name, (commands, _, _) in OPTIONS.items() if self._command not in commands]
