@@ -18,7 +18,8 @@ from torch_geometric.utils import from_smiles
 from benchmarks.common import SILENT, header, medians, quiet, row
 from benchmarks.peers import GraphGCN, GraphGGNN, NodeGCN, SparseNodeGCN
 from lightning_gnn import GCN, GGNN, CitationDataModule, GraphTask, MoleculeDataModule, NodeTask
-from lightning_gnn.data.molecules.featurizer import FEATURES, featurize
+from lightning_gnn.data.molecules.featurizer import FEATURES
+from lightning_gnn.data.molecules.parallel import featurize_all
 
 Fit = Callable[[], tuple[LightningModule, dict]]
 """Makes a fresh model, and the data arguments of `Trainer.fit`."""
@@ -125,8 +126,8 @@ def batching() -> None:
 
 
 def smiles() -> None:
-    texts = MoleculeDataModule(name="lipo").records.table.text("smiles").tolist()[:2000]
-    work = {"ours": lambda: featurize(texts), "pyg": lambda: list(map(from_smiles, texts))}
+    texts = MoleculeDataModule(name="lipo").records.table.text("smiles").tolist()[:2000]  # too few for workers
+    work = {"ours": partial(featurize_all, texts, with_identity=False), "pyg": lambda: list(map(from_smiles, texts))}
     report("2,000 SMILES to graphs, one core", *medians(work, OPTIONS.rounds).values())
 
 

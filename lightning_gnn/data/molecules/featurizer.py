@@ -5,7 +5,7 @@ version, and the old ones must stay.
 """
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -22,6 +22,7 @@ IDENTITIES = ("canonical", "flat", "scaffold")
 _NO_IDENTITY: tuple[str, ...] = ("",) * len(IDENTITIES)
 _MOST_CHARACTERS = 20 * MOST_ATOMS
 _ELEMENTS = (6, 7, 8, 9, 15, 16, 17, 35, 53, 5, 14)
+_HYBRIDIZATIONS = (Chem.HybridizationType.SP, Chem.HybridizationType.SP2, Chem.HybridizationType.SP3)
 _RING_SIZES = (3, 4, 5, 6, 7)
 _MASSES = np.array([Chem.GetPeriodicTable().GetAtomicWeight(number) for number in range(119)])
 _PARSING = Chem.SmilesParserParams()
@@ -55,76 +56,73 @@ def parse(smiles: str) -> Chem.Mol | str:
 def featurize(smiles: Sequence[str], with_identity: bool = False) -> Arrays:
     """Flat arrays for some molecules. One that cannot be read has no atoms, and an `error`.
 
-    Python's calls into RDKit are what costs, so few are made per atom and none per bond.
+    Python's calls into RDKit are what costs, so few are made per atom and none per bond. Each kind
+    is made for all molecules in a row, which keeps its code in the processor's cache.
     """
-    atoms: list[tuple[int, ...]] = []
-    polar_area: list[float] = []
-    bonds: list[NDArray[Any]] = [np.zeros((3, 0))]
-    ring_atoms: list[tuple[int, int]] = []
-    sizes, errors, identities = [], [], []
     with rdBase.BlockLogs():
-        for text in smiles:
-            molecule = parse(text)
-            if isinstance(molecule, str):
-                sizes.append((0, 0))
-                errors.append(molecule)
-                identities.append(_NO_IDENTITY)
-                continue
-            orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
-            target, source = (orders + orders.T).nonzero()  # a dative bond is entered one way only
-            bonds.append(np.array([source, target, np.maximum(orders[target, source], orders[source, target])]))
-            first = len(atoms)
-            ring_atoms += [(first + atom, len(ring)) for ring in molecule.GetRingInfo().AtomRings() for atom in ring]
-            atoms += [
-                (a.GetAtomicNum(), a.GetTotalNumHs(), a.GetFormalCharge(), a.GetHybridization(), a.GetChiralTag())
-                for a in map(molecule.GetAtomWithIdx, range(len(orders)))
-            ]
-            polar_area += rdMolDescriptors._CalcTPSAContribs(molecule)
-            sizes.append((len(orders), len(source)))
-            errors.append("")
-            identities.append(_identity(molecule) if with_identity else _NO_IDENTITY)
+        parsed = list(map(parse, smiles))
+        identities = [_identity(m) if with_identity and not isinstance(m, str) else _NO_IDENTITY for m in parsed]
+    molecules = [Chem.Mol() if isinstance(molecule, str) else molecule for molecule in parsed]
+    atom_counts = np.array([molecule.GetNumAtoms() for molecule in molecules], np.int64)
+    atoms = [atom for m in molecules for atom in map(m.GetAtomWithIdx, range(m.GetNumAtoms()))]
+    first_atoms, element = atom_counts.cumsum() - atom_counts, _each(Chem.Atom.GetAtomicNum, atoms)
 
-    atom_counts, edge_counts = np.array(sizes, np.int64).reshape(-1, 2).T
-    source, target, order = np.concatenate(bonds, axis=1)
+    bonds = list(map(_bonds, molecules))
+    edge_counts = np.array([rows.shape[1] for rows in bonds], np.int64)
+    source, target, order = np.concatenate([np.zeros((3, 0)), *bonds], axis=1)
     edge_type = np.digitize(np.asarray(order), [1, 1.5, 2], right=True)
-    facts = np.fromiter(chain.from_iterable(atoms), np.int64).reshape(-1, 5)
-    owner = target.astype(np.int64) + (atom_counts.cumsum() - atom_counts).repeat(edge_counts)
-    columns = _columns(facts, np.array(polar_area), owner, edge_type, np.array(ring_atoms, np.int64).reshape(-1, 2))
+    owner = target.astype(np.int64) + first_atoms.repeat(edge_counts)
+
+    columns = [*_atom_columns(atoms, element, owner, edge_type), *_ring_columns(molecules, first_atoms, len(atoms))]
+    polar_area = np.fromiter(chain.from_iterable(map(rdMolDescriptors._CalcTPSAContribs, molecules)), np.float64)
+    columns += [_MASSES[element] / 50, polar_area / 15]  # scaled to about 1
     digests = np.array(identities, dtype="S32").reshape(-1, len(IDENTITIES)).T
     return {
         "atom_counts": atom_counts,
         "edge_counts": edge_counts,
         "x": np.column_stack([column.astype(np.float16) for column in columns]),
-        "element": facts[:, 0].astype(np.uint8),
+        "element": element.astype(np.uint8),
         "edges": np.column_stack([source, target, edge_type]).astype(np.int16),
-        "failed": np.array([bool(error) for error in errors], bool),
-        "errors": np.array([error for error in errors if error], str),
+        "failed": atom_counts == 0,
+        "errors": np.array([error for error in parsed if isinstance(error, str)], str),
         **dict(zip(IDENTITIES, digests, strict=True)),
     }
 
 
-def _columns(
-    facts: NDArray[Any], polar_area: NDArray[Any], owner: NDArray[Any], edge_type: NDArray[Any], rings: NDArray[Any]
+def _each(getter: Callable[[Chem.Atom], int], atoms: list[Chem.Atom]) -> NDArray[np.int64]:
+    return np.fromiter(map(getter, atoms), np.int64, len(atoms))
+
+
+def _bonds(molecule: Chem.Mol) -> NDArray[Any]:
+    """Sources, targets and bond orders, with each bond both ways."""
+    orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
+    orders = np.maximum(orders, orders.T)  # a dative bond is entered one way only
+    target, source = orders.nonzero()
+    return np.array([source, target, orders[target, source]])
+
+
+def _atom_columns(
+    atoms: list[Chem.Atom], element: NDArray[Any], owner: NDArray[Any], edge_type: NDArray[Any]
 ) -> Iterator[NDArray[Any]]:
-    """The atom features, scaled to about 1."""
-    element, hydrogens, charge, hybridization, chirality = facts.T
-
-    def count(atoms: NDArray[Any]) -> NDArray[Any]:
-        return np.bincount(atoms, minlength=len(facts))
-
+    charge = _each(Chem.Atom.GetFormalCharge, atoms)
     yield element[:, None] == _ELEMENTS
     yield ~np.isin(element, _ELEMENTS)
-    yield np.minimum(count(owner), 4)[:, None] == range(5)
-    yield np.minimum(hydrogens, 3)[:, None] == range(4)
+    yield np.minimum(np.bincount(owner, minlength=len(atoms)), 4)[:, None] == range(5)
+    yield np.minimum(_each(Chem.Atom.GetTotalNumHs, atoms), 3)[:, None] == range(4)
     yield np.column_stack([np.maximum(-charge, 0), np.maximum(charge, 0)])
-    yield hybridization[:, None] == [Chem.HybridizationType.SP, Chem.HybridizationType.SP2, Chem.HybridizationType.SP3]
-    yield count(owner[edge_type == BOND_TYPES.index("aromatic")]) > 0
-    yield chirality != 0  # which way it turns depends on how the SMILES was written
-    yield count(rings[:, 0])[:, None] > [0, 1]
+    yield _each(Chem.Atom.GetHybridization, atoms)[:, None] == _HYBRIDIZATIONS
+    yield np.bincount(owner[edge_type == BOND_TYPES.index("aromatic")], minlength=len(atoms)) > 0
+    yield _each(Chem.Atom.GetChiralTag, atoms) != 0  # which way it turns depends on how the SMILES was written
+
+
+def _ring_columns(molecules: list[Chem.Mol], first_atoms: NDArray[Any], atoms: int) -> Iterator[NDArray[Any]]:
+    rings = [molecule.GetRingInfo().AtomRings() for molecule in molecules]
+    sizes = np.array([len(ring) for own in rings for ring in own], np.int64)
+    members = np.array([atom for own in rings for ring in own for atom in ring], np.int64)
+    members += first_atoms.repeat(list(map(len, rings))).repeat(sizes)
+    yield np.bincount(members, minlength=atoms)[:, None] > [0, 1]
     for size in _RING_SIZES:
-        yield count(rings[rings[:, 1] == size, 0]) > 0
-    yield _MASSES[element] / 50
-    yield polar_area / 15
+        yield np.bincount(members[sizes.repeat(sizes) == size], minlength=atoms) > 0
 
 
 def _identity(molecule: Chem.Mol) -> tuple[str, ...]:
