@@ -77,11 +77,11 @@ class Loader:
         share = np.ascontiguousarray(chunk[self.rank :: self.world_size])
         stand_in = len(share) == 0
         batch = self.gather(chunk[:1] if stand_in else share, rng)
-        batch.item = torch.tensor([-1]) if stand_in else torch.from_numpy(share)
+        batch["item"] = torch.tensor([-1]) if stand_in else torch.from_numpy(share)
         if self.labels is not None:
             y, bounds = self.labels.y, self.labels.bounds
-            batch.y = torch.from_numpy(y[chunk[:1]] * np.nan if stand_in else y[share]).float()
-            batch.bounds = torch.from_numpy(bounds[chunk[:1] if stand_in else share])
+            batch["y"] = torch.from_numpy(y[chunk[:1]] * np.nan if stand_in else y[share]).float()
+            batch["bounds"] = torch.from_numpy(bounds[chunk[:1] if stand_in else share])
             # DDP averages gradients over ranks, so each divides by an equal part of the whole count.
-            batch.label_count = max(int((~np.isnan(y[chunk])).sum()), 1) / self.world_size
+            batch["label_count"] = max(int(np.count_nonzero(~np.isnan(y[chunk]))), 1) / self.world_size
         return batch

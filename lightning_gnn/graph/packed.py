@@ -18,7 +18,7 @@ Array = NDArray[Any]
 def pointers(sizes: Array | Sequence[int]) -> Array:
     """Where each of some consecutive runs starts, followed by where the last one ends."""
     result = np.zeros(len(sizes) + 1, dtype=np.int64)
-    np.cumsum(sizes, out=result[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=result[1:])
     return result
 
 
@@ -110,9 +110,9 @@ class PackedGraphs:
             {name: torch.from_numpy(values) for name, values in arrays.items()}, x=feature_tensor(x)
         )
         # With these, PyG can take the batch apart again.
-        by_edge, by_node = torch.from_numpy(edge_ptr), batch.ptr
-        batch._slice_dict = {name: by_edge for name in arrays if name.startswith("edge_")} | {"x": by_node}
-        batch._inc_dict = dict.fromkeys(batch._slice_dict) | {"edge_index": by_node[:-1]}
+        by_edge, by_node, first_nodes = map(torch.from_numpy, (edge_ptr, node_ptr, node_ptr[:-1]))
+        slices = {name: by_edge for name in arrays if name.startswith("edge_")} | {"x": by_node}
+        vars(batch._store).update(_slice_dict=slices, _inc_dict=dict.fromkeys(slices) | {"edge_index": first_nodes})
         return batch
 
 
