@@ -4,6 +4,9 @@ BENCH := $(BIN)/python -m benchmarks
 DEVICE ?= cpu
 MODELS ?= $(basename $(notdir $(wildcard zoo/*.json)))
 
+# pip compiles nothing here, so let Python keep the bytecode of the modules that it does import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint wheel bench accuracy zoo
 
 install: .venv/installed

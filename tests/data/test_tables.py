@@ -63,7 +63,7 @@ SAVED = {
     "blank-rows.csv": (text(end="\n\n") + ",,\n").encode(),
     "trailing-commas.csv": text(end=",\n").encode(),
     "typographic-minus.csv": text().replace(",-", ",−").encode(),
-    "ZIPPED.CSV.GZ": gzip.compress(text().encode()),
+    "ZIPPED.CSV.GZ": gzip.compress(text().encode(), mtime=0),
 }
 
 
@@ -198,7 +198,7 @@ def test_a_column_settles_its_decimal_mark_or_is_refused(cells, expected):
         ("a.csv", b"smiles,y\nCCO,1\nCCN,2\nCCC,3,5\n", "row 4: 3 cells under a header of 2"),
         ("a.csv", b'smiles,y\nCCO,1\n"CCN,2\nCCC,3\n', "row 3.*quotation mark"),
         ("a.csv", bytes(range(256)), "not text"),
-        ("a.csv.gz", gzip.compress(text().encode())[:30], "file is whole"),
+        ("a.csv.gz", gzip.compress(text().encode(), mtime=0)[:30], "file is whole"),
         ("a.xlsx", b"smiles,y", "spreadsheet"),
         ("a.parquet", b"smiles,y", "Parquet"),
     ],
